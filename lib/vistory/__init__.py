@@ -1,0 +1,1 @@
+"""Understand a large video collection: its classes, objects and scenes."""

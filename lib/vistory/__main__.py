@@ -1,0 +1,3 @@
+from vistory.cli import main
+
+main()

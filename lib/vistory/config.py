@@ -1,0 +1,162 @@
+"""Every setting and its default."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from vistory.errors import UserError
+
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+FrameCount = Annotated[int, Field(ge=1, le=1024)]
+Precision = Literal["fp32", "bf16", "fp16", "int8"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Sampling(Settings):
+    """Which frames stand for a video."""
+
+    frames: FrameCount | None = None
+    min_frames: FrameCount = 8
+    max_frames: FrameCount = 64
+    seconds_per_frame: PositiveFloat = 4.0
+    keyframe_tolerance: Annotated[float, Field(ge=0, lt=0.5)] = 0.4
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.min_frames > self.max_frames:
+            raise ValueError("min_frames is above max_frames")
+        return self
+
+
+class Backbones(Settings):
+    """The pretrained model behind each stream. A model named twice runs once."""
+
+    object: str = "timm/vit_small_patch16_224.augreg_in21k"
+    scene: str = "google/siglip-base-patch16-224"
+    generic: str = "google/siglip-base-patch16-224"
+
+
+class Names(Settings):
+    """How objects and scenes are named in the results."""
+
+    scene_list: str | None = None
+    show_people: bool = False
+    objects_per_video: PositiveInt = 10
+    scenes_per_video: PositiveInt = 3
+
+
+class Extraction(Settings):
+    """Where and how the backbones run. None of this outdates stored features."""
+
+    device: Literal["auto", "cpu", "gpu"] = "auto"
+    precision: Literal["auto"] | Precision = "auto"
+    actors: PositiveInt | None = None
+    cpus_per_actor: PositiveInt | None = None
+    batch_frames: PositiveInt | None = None
+
+
+class Labels(Settings):
+    negative: tuple[str, ...] = ("none", "none of these")
+    separators: str = ";|"
+
+
+class Split(Settings):
+    test: Fraction = 0.2
+    val: Annotated[float, Field(gt=0, lt=1)] = 0.2
+
+
+class Fusion(Settings):
+    """The OSF network and its training."""
+
+    object_units: PositiveInt = 250
+    scene_units: PositiveInt = 50
+    generic_units: PositiveInt = 250
+    fusion_units: PositiveInt = 250
+    linear_path: bool = True
+    input_dropout: Fraction = 0.2
+    dropout: Fraction = 0.5
+    mixup: NonNegativeFloat = 0.4
+    learning_rate: PositiveFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0.05
+    batch_size: PositiveInt = 256
+    max_epochs: PositiveInt = 200
+    patience: PositiveInt = 15
+    refit: bool = True
+
+
+class Training(Settings):
+    """Where the network is trained."""
+
+    workers: PositiveInt = 1
+    use_gpu: bool = False
+    checkpoint_every_s: NonNegativeFloat = 15.0
+
+
+class Config(Settings):
+    seed: Annotated[NonNegativeInt, Field(lt=2**32)] = 0
+    sampling: Sampling = Sampling()
+    backbones: Backbones = Backbones()
+    names: Names = Names()
+    extraction: Extraction = Extraction()
+    labels: Labels = Labels()
+    split: Split = Split()
+    fusion: Fusion = Fusion()
+    training: Training = Training()
+
+
+def parse_config(text: str | bytes = "", assignments: Iterable[str] = ()) -> Config:
+    """The defaults, overridden by a YAML document and then by `section.key=value` strings."""
+    tree = _parse_yaml(text, "The configuration file") or {}
+    if not isinstance(tree, dict):
+        raise UserError("The configuration file must hold `key: value` lines.")
+    for assignment in assignments:
+        _assign(tree, assignment)
+    try:
+        return Config.model_validate(tree)
+    except ValidationError as error:
+        raise UserError(_explain(error)) from None
+
+
+def _parse_yaml(text: str | bytes, source: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise UserError(f"{source} is not valid YAML: {error}") from None
+
+
+def _assign(tree: dict[str, Any], assignment: str) -> None:
+    key, equals, value = assignment.partition("=")
+    if not equals:
+        raise UserError(f"--set takes KEY=VALUE, such as seed=1; got '{assignment}'.")
+    *sections, leaf = key.strip().split(".")
+    for section in sections:
+        if not isinstance(tree.get(section), dict):
+            tree[section] = {}
+        tree = tree[section]
+    tree[leaf] = _parse_yaml(value, f"The value in --set {assignment}")
+
+
+def _explain(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    path = [str(part) for part in problem["loc"]]
+    if problem["type"] != "extra_forbidden":
+        return f"Setting {'.'.join(path[:2])}: {problem['msg']}; got {problem['input']!r}."
+    section: Any = Config()
+    for name in path[:-1]:
+        section = getattr(section, name)
+    return f"Unknown setting {'.'.join(path)}. Valid here: {', '.join(type(section).model_fields)}."

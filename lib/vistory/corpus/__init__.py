@@ -1,0 +1,1 @@
+"""What the user brings: videos, labels and splits."""

@@ -1,0 +1,1 @@
+"""The stages of a job. The only package that imports Ray."""

@@ -1,0 +1,68 @@
+"""What every command starts with: its videos and its OUT, checked before any long work."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from vistory.config import Config
+from vistory.console import count, say
+from vistory.corpus.listing import Collection, list_videos
+from vistory.errors import UserError
+from vistory.files import LocalPath, Location
+from vistory.pipeline import cluster
+from vistory.store.features import FeatureStore
+from vistory.store.out import Out
+from vistory.streams.recipe import resolve_recipe
+
+
+@dataclass(frozen=True)
+class Job:
+    collection: Collection
+    out: Out
+    features: FeatureStore
+    config: Config
+    verbose: bool
+
+    def claim_out(self) -> None:
+        """The first write, once every input has been found sound."""
+        backbones = self.features.recipe.backbones.values()
+        self.out.claim({backbone.name: backbone.revision for backbone in backbones})
+
+    def connect(self) -> None:
+        backbones = [Path(it.name) for it in self.features.recipe.backbones.values()]
+        folders = [LocalPath(path) for path in backbones if path.is_absolute()]
+        cluster.connect(
+            shared=[self.collection.root, self.out.manifest, *folders], verbose=self.verbose
+        )
+
+
+def open_job(
+    videos: Location,
+    out: Location | None,
+    config: Config,
+    *,
+    moved: bool = False,
+    verbose: bool = False,
+) -> Job:
+    out = out or _default_out(videos.name)
+    if cluster.deleted_by_ray(out):
+        raise UserError(
+            "--out is inside Ray's temporary copy of the working directory, which Ray deletes. "
+            "Give an absolute path or an s3:// URI."
+        )
+    collection = list_videos(videos)
+    results = Out(out, videos=_identity(videos), moved=moved)
+    recipe = resolve_recipe(config, results.revisions)
+    say(f"Found {count(len(collection.videos), 'video')} in {videos}")
+    return Job(collection, results, FeatureStore(results.features, recipe), config, verbose)
+
+
+def _default_out(name: str) -> Location:
+    here = LocalPath(Path.cwd())
+    return (LocalPath(Path.home()) if cluster.deleted_by_ray(here) else here) / f"vistory-out/{name}"
+
+
+def _identity(videos: Location) -> str:
+    # Each upload of a working directory lands in a new place.
+    if cluster.deleted_by_ray(videos):
+        return videos.canonical().replace(str(Path.cwd()), "WORKING_DIR", 1)
+    return videos.canonical()

@@ -1,0 +1,1 @@
+"""OUT, on disk or in S3: what it holds, what is done and what is stale."""

@@ -1,0 +1,61 @@
+"""Parquet and JSON files that carry a format version."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from vistory.errors import UserError
+from vistory.files import Location
+
+FORMAT_VERSION = 1
+_VERSION_KEY = b"vistory_format_version"
+
+
+def write_table(location: Location, table: pa.Table) -> None:
+    metadata = {**(table.schema.metadata or {}), _VERSION_KEY: str(FORMAT_VERSION)}
+    sink = pa.BufferOutputStream()
+    pq.write_table(table.replace_schema_metadata(metadata), sink, compression="zstd")
+    location.write(sink.getvalue().to_pybytes())
+
+
+def read_table(
+    location: Location, columns: Sequence[str] | None = None, size: int | None = None
+) -> pa.Table:
+    """Given the file's `size`, only the bytes of the wanted columns are fetched."""
+    with pa.BufferReader(location.read()) if size is None else location.open(size) as source:
+        try:
+            file = pq.ParquetFile(source)
+            _check_version(location, int((file.metadata.metadata or {}).get(_VERSION_KEY, 0)))
+            return file.read(columns, use_threads=False)
+        except pa.ArrowInvalid as error:
+            raise UserError(f"{location} is damaged ({error}). Delete it and run again.") from None
+
+
+def write_json(location: Location, document: Mapping[str, Any]) -> None:
+    versioned = {"format_version": FORMAT_VERSION, **document}
+    location.write(f"{json.dumps(versioned, indent=2, ensure_ascii=False)}\n".encode())
+
+
+def read_json(location: Location) -> dict[str, Any] | None:
+    """None if there is no such file."""
+    try:
+        document: dict[str, Any] = json.loads(location.read())
+    except FileNotFoundError:
+        return None
+    except ValueError as error:
+        raise UserError(f"{location} is damaged ({error}).") from None
+    _check_version(location, document.get("format_version", 0))
+    return document
+
+
+def _check_version(location: Location, version: int) -> None:
+    if version == 0:
+        raise UserError(f"{location} was not written by vistory. Move it somewhere else.")
+    if version > FORMAT_VERSION:
+        raise UserError(
+            f"{location} has format version {version}, and this vistory reads up to "
+            f"{FORMAT_VERSION}. Upgrade vistory."
+        )

@@ -1,0 +1,1 @@
+"""Frames to embeddings, and embeddings to object, scene and generic features."""

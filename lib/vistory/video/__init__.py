@@ -1,0 +1,1 @@
+"""A seekable file in, upright frames at known times out."""
