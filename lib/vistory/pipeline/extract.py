@@ -30,7 +30,9 @@ def extract(job: Job) -> Extracted:
     listed = job.collection.videos
     index = job.features.index()
     stored = _current(index, listed)
-    known_bad = _current((it for it in read_failures(job.out.failures) if not it.will_retry), listed)
+    known_bad = _current(
+        (it for it in read_failures(job.out.failures) if not it.will_retry), listed
+    )
     pending = [entry for id_, entry in listed.items() if id_ not in stored and id_ not in known_bad]
     reused, failures, figures = len(stored), list(known_bad.values()), None
     if pending:

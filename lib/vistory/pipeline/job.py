@@ -58,7 +58,9 @@ def open_job(
 
 def _default_out(name: str) -> Location:
     here = LocalPath(Path.cwd())
-    return (LocalPath(Path.home()) if cluster.deleted_by_ray(here) else here) / f"vistory-out/{name}"
+    return (
+        LocalPath(Path.home()) if cluster.deleted_by_ray(here) else here
+    ) / f"vistory-out/{name}"
 
 
 def _identity(videos: Location) -> str:

@@ -47,7 +47,9 @@ def plan_pool(nodes: Sequence[Mapping[str, float]], videos: int, settings: Extra
         for node in workers
     )
     if workers and not room:
-        raise UserError(f"No node has the {cpus} CPUs that an actor needs (extraction.cpus_per_actor).")
+        raise UserError(
+            f"No node has the {cpus} CPUs that an actor needs (extraction.cpus_per_actor)."
+        )
     # With no worker up, one pending actor is what makes an autoscaler start one.
     actors = max(1, min(room, most_actors))
     return PoolPlan(actors, cpus, on_gpu, settings.batch_frames or (128 if on_gpu else 8))

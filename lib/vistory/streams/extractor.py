@@ -97,7 +97,9 @@ class Extractor:
             thumbnail=_thumbnail(clip.pictures[len(clip.pictures) // 2]),
             embeddings={},
         )
-        return features, [{name: view.of(it) for name, view in views.items()} for it in clip.pictures]
+        return features, [
+            {name: view.of(it) for name, view in views.items()} for it in clip.pictures
+        ]
 
 
 def _thumbnail(picture: Image.Image) -> bytes:

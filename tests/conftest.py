@@ -1,0 +1,40 @@
+import os
+import uuid
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.isolation import isolate
+
+isolate()
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """A folder of research data sets that may not be republished. See docs/development.md."""
+    if not os.environ.get("VISTORY_TEST_DATA"):
+        pytest.skip("VISTORY_TEST_DATA is not set")
+    return Path(os.environ["VISTORY_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def s3():
+    """A client of an S3 server on loopback, which vistory and its child processes use too."""
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    os.environ["AWS_ENDPOINT_URL"] = "http://{}:{}".format(*server.get_host_and_port())
+    yield boto3.client("s3")
+    server.stop()
+
+
+@pytest.fixture
+def bucket(s3):
+    name = f"bucket-{uuid.uuid4().hex}"
+    s3.create_bucket(Bucket=name)
+    return name
