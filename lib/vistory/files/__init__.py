@@ -1,5 +1,6 @@
 """Local paths and S3 objects behind one interface."""
 
+import os
 import re
 from pathlib import Path
 
@@ -17,17 +18,27 @@ def locate(text: str) -> Location:
         raise UserError("A path is empty.")
     uri = re.fullmatch(r"([a-zA-Z][a-zA-Z0-9+]+)://([^/]*)/?(.*)", text, re.DOTALL)
     if uri is None:
-        return LocalPath(Path(text).expanduser().absolute())
+        return LocalPath(_absolute(text))
     scheme, bucket, key = uri.groups()
     if scheme.lower() != "s3" or not bucket:
         raise UserError(f"'{text}' is neither a local path nor an s3://bucket/prefix URI.")
     return S3Path(bucket, key.rstrip("/"))
 
 
+def _absolute(text: str) -> Path:
+    # Path.expanduser would raise for a file whose name merely starts with a tilde.
+    path = Path(os.path.expanduser(text)).absolute()  # noqa: PTH111
+    # Only the disk knows where `..` leads from a link. Links after it keep their own names.
+    for above in (path, *path.parents):
+        if above.name == "..":
+            return above.resolve() / path.relative_to(above)
+    return path
+
+
 def read_user_file(location: Location, role: str) -> bytes:
     try:
         return location.read()
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         raise UserError(f"The {role} {location} does not exist.") from None
     except IsADirectoryError:
         raise UserError(f"The {role} {location} is a folder, not a file.") from None

@@ -23,7 +23,7 @@ class LocalPath(Location):
 
     @property
     def name(self) -> str:
-        return Path(os.path.normpath(self.path)).name
+        return self.path.name
 
     @property
     def parent(self) -> Self:
@@ -85,9 +85,11 @@ def _walk(
         visible = [child for child in children if not child.name.startswith(".")]
     for child in visible:
         path = prefix + child.name
-        if child.is_dir():
+        # Unlike a directory entry, a Path does not raise for a link that leads to itself.
+        target = Path(child) if child.is_symlink() else child
+        if target.is_dir():
             if child.name != "lost+found":
                 yield from _walk(Path(child), f"{path}/", wanted, above | {real})
-        elif wanted(child.name) and (child.is_file() or child.is_symlink()):
+        elif wanted(child.name) and (target.is_file() or child.is_symlink()):
             # A broken link is listed, so that it is reported as a failure instead of vanishing.
-            yield _entry(path, child.stat(follow_symlinks=child.is_file()))
+            yield _entry(path, child.stat(follow_symlinks=target.is_file()))

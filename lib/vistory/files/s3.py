@@ -68,7 +68,9 @@ class S3Path(Location):
         for item in self._objects():
             path = item["Key"].removeprefix(self._prefix)
             names = path.split("/")
-            if wanted(names[-1]) and not any(name.startswith(".") for name in names):
+            hidden = any(name.startswith(".") for name in names)
+            # The AWS console marks a folder with an object whose key ends in a slash.
+            if names[-1] and wanted(names[-1]) and not hidden:
                 yield _entry(path, item)
 
     def read(self) -> bytes:
@@ -100,7 +102,7 @@ class S3Path(Location):
                 # Unlike boto3, Arrow does not follow a redirect to the bucket's region.
                 endpoint, region = None, client.head_bucket(Bucket=self.bucket)["BucketRegion"]
         filesystem = S3FileSystem(endpoint_override=endpoint, region=region)
-        return filesystem, f"{self.bucket}/{self.key}"
+        return filesystem, str(self).removeprefix("s3://")
 
     def _get(self, **options: str) -> bytes:
         with self._request() as client:
