@@ -28,14 +28,24 @@ class Checkpoint:
         if Path(self.name).is_absolute():
             return Path(self.name)
         from huggingface_hub import hf_hub_download, snapshot_download
+        from huggingface_hub.utils.tqdm import disable_progress_bars
 
-        with _explained(self.name):
+        # The bar would appear even when every file is cached.
+        with _explained(self.name), disable_progress_bars():
             folder = Path(
                 snapshot_download(self.name, revision=self.revision, allow_patterns=_WANTED_FILES)
             )
             if not any(folder.glob("*.safetensors")):
                 hf_hub_download(self.name, _OLDER_WEIGHTS, revision=self.revision)
         return folder
+
+    def is_downloaded(self) -> bool:
+        from huggingface_hub import try_to_load_from_cache
+
+        return Path(self.name).is_absolute() or any(
+            isinstance(try_to_load_from_cache(self.name, file, revision=self.revision), str)
+            for file in ("model.safetensors", _OLDER_WEIGHTS)
+        )
 
 
 def resolve_checkpoint(name: str, pinned: Mapping[str, str]) -> Checkpoint:
