@@ -11,6 +11,12 @@ isolate()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+SMALL_BACKBONE = "timm/resnet18.a1_in1k"
+SMALL = [
+    "--frames=2",
+    *(f"--set=backbones.{stream}={SMALL_BACKBONE}" for stream in ("object", "scene", "generic")),
+]
+
 
 @pytest.fixture(scope="session")
 def real_data():
@@ -38,3 +44,13 @@ def bucket(s3):
     name = f"bucket-{uuid.uuid4().hex}"
     s3.create_bucket(Bucket=name)
     return name
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    """The demo's files: demo/CLASS/N.mp4, labels.csv and captions.csv. Copy before changing."""
+    from vistory.demo import make_demo
+
+    folder = tmp_path_factory.mktemp("clips")
+    make_demo(folder)
+    return folder

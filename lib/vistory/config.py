@@ -20,6 +20,7 @@ from vistory.errors import UserError
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 FrameCount = Annotated[int, Field(ge=1, le=1024)]
+Stream = Literal["object", "scene", "generic"]
 Precision = Literal["fp32", "bf16", "fp16", "int8"]
 
 
@@ -83,20 +84,27 @@ class Split(Settings):
 class Fusion(Settings):
     """The OSF network and its training."""
 
+    streams: Annotated[tuple[Stream, ...], Field(min_length=1)] = ("object", "scene", "generic")
     object_units: PositiveInt = 250
     scene_units: PositiveInt = 50
     generic_units: PositiveInt = 250
     fusion_units: PositiveInt = 250
+    equal_lengths: bool = True
     linear_path: bool = True
-    input_dropout: Fraction = 0.2
-    dropout: Fraction = 0.5
-    mixup: NonNegativeFloat = 0.4
-    learning_rate: PositiveFloat = 1e-3
+    use_class_names: bool = True
+    input_dropout: Fraction = 0.4
+    dropout: Fraction = 0.3
+    mixup: NonNegativeFloat = 0.6
+    learning_rate: PositiveFloat = 5e-4
     weight_decay: NonNegativeFloat = 0.05
-    batch_size: PositiveInt = 256
+    batch_size: PositiveInt = 128
     max_epochs: PositiveInt = 200
     patience: PositiveInt = 15
     refit: bool = True
+
+    def units_for(self, stream: str) -> int:
+        units: int = getattr(self, f"{stream}_units")
+        return units
 
 
 class Training(Settings):

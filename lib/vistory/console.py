@@ -16,7 +16,8 @@ def printable(text: str) -> str:
 
 
 def say(text: str) -> None:
-    print(printable(text), flush=True)
+    # On a terminal this takes the place of a live progress line.
+    print(("\r\x1b[K" if sys.stdout.isatty() else "") + printable(text), flush=True)
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -26,17 +27,17 @@ def count(number: int, noun: str, plural: str = "") -> str:
 class Progress:
     """Count, rate and time left: one live line on a terminal, a line now and then in a log."""
 
-    def __init__(self, title: str, total: int, unit: str) -> None:
+    def __init__(
+        self, title: str, total: int, unit: str, *, done: int = 0, elapsed_s: float = 0
+    ) -> None:
+        """The rate counts from `elapsed_s` ago, and leaves out the steps already `done`."""
         self._title, self._total, self._unit = title, total, unit
-        self._done = 0
-        self._started: float | None = None
+        self._done = self._done_before = done
+        self._started = time.monotonic() - elapsed_s
         self._shown = -float("inf")
 
-    def advance(self, steps: int, took_s: float) -> None:
-        """Count `steps` that took `took_s`. The clock starts with the first, after start-up."""
+    def advance(self, steps: int) -> None:
         now = time.monotonic()
-        if self._started is None:
-            self._started = now - took_s
         self._done += steps
         live, finished = sys.stdout.isatty(), self._done >= self._total
         if live or finished or now - self._shown >= _SECONDS_BETWEEN_LOG_LINES:
@@ -47,6 +48,7 @@ class Progress:
                 now - self._started,
                 prefix=self._title,
                 unit=f" {self._unit}",
+                initial=self._done_before,
                 bar_format="  {desc}: {n_fmt}/{total_fmt}, {rate_noinv_fmt}, {remaining} left",
             )
             print(f"\r{line}\x1b[K" if live else line, end="" if live and not finished else "\n")

@@ -52,5 +52,4 @@ class Head:
         scores' lengths and angles, so a network on them is a network on all the scores, at the
         embedding's width.
         """
-        basis: Floats = np.linalg.qr(self.weight.astype(np.float64), mode="r").astype(np.float32)
-        return basis
+        return np.asarray(np.linalg.qr(self.weight.astype(np.float64), mode="r"), np.float32)

@@ -56,6 +56,12 @@ def read_rows(
     return rows
 
 
+def read_names(location: Location, *, role: str) -> list[str]:
+    """The filled lines of a file with one name on each, stripped."""
+    lines = _split_lines(read_user_file(location, role), f"The {role} {location}")
+    return [line.strip() for line in lines if line.strip()]
+
+
 def _split_lines(data: bytes, source: str) -> list[str]:
     if b"\0" in data:
         raise UserError(

@@ -1,1 +1,1 @@
-"""Object-scene fusion (Wu, Fu, Jiang and Sigal, CVPR 2016). Arrays in, arrays out."""
+"""Object-scene fusion (Wu et al. 2016). Arrays in, arrays out."""

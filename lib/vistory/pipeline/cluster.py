@@ -58,12 +58,36 @@ def connect(*, shared: Iterable[Location], verbose: bool) -> None:
     _check_visible([str(it) for it in shared if isinstance(it, LocalPath)])
 
 
+def total(resource: str) -> int:
+    import ray
+
+    return int(ray.cluster_resources().get(resource, 0))
+
+
 def silence(library: str) -> None:
     """Keep one of Ray's libraries off the console unless Ray is verbose. Its log files stay."""
-    if not logging.getLogger("ray").isEnabledFor(logging.INFO):
+    if not _is_verbose():
         for handler in logging.getLogger(library).handlers:
             if isinstance(handler, logging.StreamHandler):
                 handler.setLevel(logging.CRITICAL)
+
+
+@contextmanager
+def core_silenced() -> Iterator[None]:
+    """Ray's C++ core writes straight to the stderr descriptor. Its log files stay."""
+    if _is_verbose():
+        yield
+        return
+    with Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2), "wb") as stderr:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+
+
+def _is_verbose() -> bool:
+    return logging.getLogger("ray").isEnabledFor(logging.INFO)
 
 
 def _runtime_environment(variables: Mapping[str, str]) -> dict[str, Any]:

@@ -60,9 +60,7 @@ def extract(job: Job) -> Extracted:
 
 
 def _extract(job: Job, pending: list[Entry]) -> tuple[list[Failure], dict[str, Any]]:
-    # A download that fails should fail here, once, and not in every actor.
-    for checkpoint in job.features.recipe.columns.values():
-        checkpoint.folder()
+    job.fetch_weights()
     job.features.describe_recipe()
     job.connect()
     from vistory.pipeline.pool import extract_in_pool

@@ -27,6 +27,25 @@ class Job:
         backbones = self.features.recipe.backbones.values()
         self.out.claim({backbone.name: backbone.revision for backbone in backbones})
 
+    def fetch_weights(self) -> None:
+        """A download that fails should fail here, once, and not in every actor."""
+        for checkpoint in self.features.recipe.columns.values():
+            if not checkpoint.is_downloaded():
+                say(f"  downloading {checkpoint.name}")
+            checkpoint.folder()
+
+    def check_training_resources(self) -> None:
+        """Ray would wait for ever for workers that it has no room for."""
+        settings = self.config.training
+        if settings.workers > 1 or settings.use_gpu:
+            self.connect()
+            for kind in ["CPU", "GPU"] if settings.use_gpu else ["CPU"]:
+                if (available := cluster.total(kind)) < settings.workers:
+                    raise UserError(
+                        f"Training needs {count(settings.workers, kind)} (training.workers, "
+                        f"training.use_gpu), but Ray has {available}."
+                    )
+
     def connect(self) -> None:
         backbones = [Path(it.name) for it in self.features.recipe.backbones.values()]
         folders = [LocalPath(path) for path in backbones if path.is_absolute()]

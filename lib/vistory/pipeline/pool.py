@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -14,7 +15,7 @@ from vistory.config import Extraction
 from vistory.console import Progress, count, say
 from vistory.errors import UserError
 from vistory.files import Entry, Location
-from vistory.pipeline.cluster import silence
+from vistory.pipeline.cluster import core_silenced, silence
 from vistory.pipeline.pool_plan import PoolPlan, divide, plan_pool
 from vistory.store.features import FeatureStore
 from vistory.streams.features import Failure, VideoFeatures
@@ -43,19 +44,23 @@ def extract_in_pool(
         num_cpus=plan.cpus,
         num_gpus=int(plan.on_gpu),
     )
-    progress = Progress("extracted", len(videos), "videos")
+    rows = iter(reports.iter_batches(batch_size=1, batch_format="pyarrow", prefetch_batches=0))
+    all_reports = (json.loads(row["report"][0].as_py()) for row in rows)
+    # Ray's core takes Ray Data's own way of starting an actor for a mistake, and says so.
+    with core_silenced():
+        first = next(all_reports)
+    # The clock starts with the first task, after the actors have loaded their weights.
+    started = time.monotonic() - first.get("seconds", 0)
+    progress = Progress("extracted", len(videos), "videos", elapsed_s=first.get("seconds", 0))
     failures: list[Failure] = []
-    precisions, frames, started = set(), 0, None
-    for row in reports.iter_batches(batch_size=1, batch_format="pyarrow", prefetch_batches=0):
-        report = json.loads(row["report"][0].as_py())
+    precisions, frames = set(), 0
+    for report in chain([first], all_reports):
         if "error" in report:
             raise UserError(report["error"])
-        started = started or time.monotonic() - report["seconds"]
         failures += [Failure(**failure) for failure in report["failures"]]
         precisions.add(report["precision"])
         frames += report["frames"]
-        progress.advance(report["videos"], report["seconds"])
-    assert started is not None
+        progress.advance(report["videos"])
     return failures, {
         "device": "gpu" if plan.on_gpu else "cpu",
         "precision": "/".join(sorted(precisions)),

@@ -1,7 +1,7 @@
 """Parquet and JSON files that carry a format version."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -15,9 +15,16 @@ _VERSION_KEY = b"vistory_format_version"
 
 
 def write_table(location: Location, table: pa.Table) -> None:
-    metadata = {**(table.schema.metadata or {}), _VERSION_KEY: str(FORMAT_VERSION)}
+    write_pieces(location, table.schema, [table])
+
+
+def write_pieces(location: Location, schema: pa.Schema, pieces: Iterable[pa.Table]) -> None:
+    """Only one piece at a time is held uncompressed."""
+    versioned = schema.with_metadata({**(schema.metadata or {}), _VERSION_KEY: str(FORMAT_VERSION)})
     sink = pa.BufferOutputStream()
-    pq.write_table(table.replace_schema_metadata(metadata), sink, compression="zstd")
+    with pq.ParquetWriter(sink, versioned, compression="zstd") as writer:
+        for piece in pieces:
+            writer.write_table(piece)
     location.write(sink.getvalue().to_pybytes())
 
 

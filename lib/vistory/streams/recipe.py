@@ -42,6 +42,11 @@ class Recipe:
         """The backbones that have to run, by the name of their embeddings."""
         return {name: it for name, it in self.backbones.items() if self.column_of(name) == name}
 
+    @property
+    def text_stream(self) -> str | None:
+        """A stream whose embeddings can be compared with text."""
+        return next((name for name, it in self.backbones.items() if it.family == "clip"), None)
+
     def describe(self) -> dict[str, Any]:
         return {
             "id": self.id,

@@ -1,0 +1,132 @@
+"""The `vistory` command. The stages are imported late, so that `--help` is quick."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, TypeAlias
+
+import typer
+
+from vistory.console import printable, say
+from vistory.errors import UserError
+from vistory.files import Location, locate, read_user_file
+
+if TYPE_CHECKING:
+    from vistory.config import Config
+    from vistory.pipeline.job import Job
+    from vistory.pipeline.labelled import LabelSource
+
+_VIDEOS_HELP = "A folder, an s3:// prefix or one video."
+Videos: TypeAlias = Annotated[str, typer.Argument(metavar="VIDEOS", help=_VIDEOS_HELP)]
+Out: TypeAlias = Annotated[
+    str | None,
+    typer.Option(metavar="FOLDER", help="Where results go.", show_default="vistory-out/NAME"),
+]
+Labels: TypeAlias = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE|none",
+        help="A table video,label[,split][,group].",
+        show_default="the class folders",
+    ),
+]
+Frames: TypeAlias = Annotated[
+    int | None, typer.Option(help="Frames per video.", show_default="8 to 64, by length")
+]
+ConfigFile: TypeAlias = Annotated[
+    str | None, typer.Option("--config", metavar="FILE", help="Settings in YAML.")
+]
+Assignments: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="One setting, such as seed=1. Repeatable."),
+]
+Moved: TypeAlias = Annotated[
+    bool, typer.Option("--moved", help="OUT's videos are the same ones, in a new place.")
+]
+Verbose: TypeAlias = Annotated[bool, typer.Option("--verbose", help="Show Ray's own messages.")]
+
+app = typer.Typer(
+    help="Understand a video collection: its classes, objects and scenes.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.command()
+def run(
+    videos: Annotated[
+        str | None, typer.Argument(metavar="[VIDEOS]", help=f"{_VIDEOS_HELP} None runs a demo.")
+    ] = None,
+    out: Out = None,
+    labels: Labels = None,
+    frames: Frames = None,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    moved: Moved = False,
+    verbose: Verbose = False,
+) -> None:
+    """Extract features, learn the classes, and predict for every video."""
+    config = _config(config_file, assignments, frames)
+    if videos is None:
+        if labels is not None:
+            raise UserError("--labels needs the VIDEOS that it describes.")
+        from vistory.demo import demo_folder, make_demo
+
+        say("No VIDEOS given, so this is the demo: clips made from public-domain photographs")
+        make_demo(demo_folder())
+        videos, labels = str(demo_folder() / "demo"), str(demo_folder() / "labels.csv")
+    job = _job(locate(videos), out, config, moved, verbose)
+    from vistory.pipeline.run import run
+
+    run(job, _label_source(labels))
+
+
+@app.command()
+def extract(
+    videos: Videos,
+    out: Out = None,
+    frames: Frames = None,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    moved: Moved = False,
+    verbose: Verbose = False,
+) -> None:
+    """Extract the features of new and changed videos, and nothing else."""
+    job = _job(locate(videos), out, _config(config_file, assignments, frames), moved, verbose)
+    from vistory.pipeline.run import extract_features
+
+    extract_features(job)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show must not end the job.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="vistory")
+    except (UserError, OSError) as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UserError) else 1)
+
+
+def _config(file: str | None, assignments: list[str] | None, frames: int | None) -> "Config":
+    from vistory.config import parse_config
+
+    text = b"" if file is None else read_user_file(locate(file), "configuration file")
+    by_flag = [] if frames is None else [f"sampling.frames={frames}"]
+    return parse_config(text, [*(assignments or []), *by_flag])
+
+
+def _job(videos: Location, out: str | None, config: "Config", moved: bool, verbose: bool) -> "Job":
+    from vistory.pipeline.job import open_job
+
+    results = None if out is None else locate(out)
+    return open_job(videos, results, config, moved=moved, verbose=verbose)
+
+
+def _label_source(labels: str | None) -> "LabelSource":
+    if labels is None:
+        return "folders"
+    return "none" if labels.lower() == "none" else locate(labels)

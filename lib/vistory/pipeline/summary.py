@@ -1,0 +1,50 @@
+"""What a command says when it has finished."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from vistory.console import count, say
+from vistory.pipeline.extract import Extracted
+from vistory.store.out import Out
+
+_FAILURES_SHOWN = 3
+
+
+def say_features(extracted: Extracted, out: Out) -> None:
+    _say_videos(extracted)
+    say(f"Results:  {out.root}")
+    say("          features/, failures.parquet")
+
+
+def say_results(extracted: Extracted, metrics: Mapping[str, Any], out: Out) -> None:
+    _say_videos(extracted)
+    files = ["predictions.parquet", "metrics.json", "features/", "failures.parquet"]
+    if scores := metrics["classification"]:
+        files.insert(1, "model/")
+        say(f"Val:      {_scores(scores['val'])}")
+        say(f"Test:     {_scores(scores['test'])}")
+    say(f"Results:  {out.root}")
+    say(f"          {', '.join(files)}")
+
+
+def _say_videos(extracted: Extracted) -> None:
+    new, figures, failures = extracted.new, extracted.figures, extracted.failures
+    how = f" ({figures['device']}, {figures['precision']})" if figures else ""
+    reused = len(extracted.videos) - new
+    say(f"\nVideos:   {new:,} extracted{how}, {reused:,} reused, {len(failures):,} failed")
+    for failure in failures[:_FAILURES_SHOWN]:
+        say(f"          {failure.video_id}: {failure.reason}")
+    if len(failures) > _FAILURES_SHOWN:
+        say(f"          and {len(failures) - _FAILURES_SHOWN:,} more")
+    if damaged := sum(video.damaged for video in extracted.videos):
+        say(f"          {damaged:,} could be read only in part (`damaged` in features/)")
+
+
+def _scores(scores: Mapping[str, Any] | None) -> str:
+    if scores is None or scores["top1"] is None:
+        return "no video with a class"
+    top5 = f", top-5 {scores['top5']:.1%}" if len(scores["classes"]) > 5 else ""
+    return (
+        f"top-1 {scores['top1']:.1%}{top5}, mAP {scores['mAP']:.1%} "
+        f"on {count(scores['videos'], 'video')}"
+    )

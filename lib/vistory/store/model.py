@@ -1,0 +1,82 @@
+"""model/: model.json, and the safetensors file that it names. Never a pickle."""
+
+import hashlib
+import re
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import ConfigDict, TypeAdapter, with_config
+from safetensors.numpy import load, save
+
+from vistory.errors import UserError
+from vistory.files import Location
+from vistory.fusion.classifier import Classifier
+from vistory.head import Head
+from vistory.store.formats import read_json, write_json
+
+_WEIGHTS_NAME = re.compile(r"weights-[0-9a-f]{16}\.safetensors")
+_TENSOR = "$tensor"
+
+
+@with_config(ConfigDict(arbitrary_types_allowed=True))
+@dataclass(frozen=True)
+class Model:
+    #: Changes with anything that would change the trained weights.
+    training_digest: str
+    classes: list[str]
+    #: `Recipe.describe()` of the features that it takes.
+    recipe: dict[str, Any]
+    #: Settings, losses and validation scores.
+    training: dict[str, Any]
+    classifier: Classifier
+    heads: dict[str, Head]
+
+
+def save_model(folder: Location, model: Model) -> None:
+    """model.json is replaced last, so a reader finds the old model or the new one, whole."""
+    tensors: dict[str, Any] = {}
+    document = _without_tensors(model, "", tensors)
+    weights = save(tensors)
+    name = _name_for(weights)
+    (folder / name).write(weights)
+    write_json(folder / "model.json", {"weights": name, **document})
+    for entry in list(folder.walk()):
+        if _WEIGHTS_NAME.fullmatch(entry.path) and entry.path != name:
+            (folder / entry.path).delete()
+
+
+def load_model(folder: Location) -> Model | None:
+    """None if there is no model."""
+    document = read_json(folder / "model.json")
+    if document is None:
+        return None
+    file = folder / document["weights"]
+    weights = file.read() if file.entry() else b""
+    if _name_for(weights) != document["weights"]:
+        raise UserError(f"{file} is missing or damaged. Delete {folder} and run again.")
+    return TypeAdapter(Model).validate_python(_with_tensors(document, load(weights)))
+
+
+def _name_for(weights: bytes) -> str:
+    return f"weights-{hashlib.sha256(weights).hexdigest()[:16]}.safetensors"
+
+
+def _without_tensors(value: Any, path: str, tensors: dict[str, Any]) -> Any:
+    if isinstance(value, np.ndarray):
+        tensors[path] = np.ascontiguousarray(value)
+        return {_TENSOR: path}
+    if is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, dict):
+        prefix = f"{path}." if path else ""
+        return {key: _without_tensors(it, prefix + key, tensors) for key, it in value.items()}
+    return value
+
+
+def _with_tensors(value: Any, tensors: dict[str, Any]) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if isinstance(path := value.get(_TENSOR), str):
+        return tensors[path]
+    return {key: _with_tensors(it, tensors) for key, it in value.items()}
