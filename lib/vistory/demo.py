@@ -57,7 +57,7 @@ def _film(picture: Image.Image, random: np.random.Generator) -> bytes:
     file = io.BytesIO()
     with av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", _FRAMES_PER_SECOND)
-        stream.width, stream.height = _SIZE
+        stream.codec_context.width, stream.codec_context.height = _SIZE
         for left, top, right, bottom in np.linspace(first, last, _FRAMES):
             view = picture.resize(_SIZE, box=(left, top, right, bottom))
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(view), "rgb24")))
