@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from vistory.config import Config, parse_config
@@ -37,3 +40,14 @@ def test_names_cannot_send_escape_sequences_to_the_terminal():
 def test_progress_shows_the_rate_and_the_time_left(capsys):
     Progress("extracted", 1000, "videos", elapsed_s=1000).advance(250)
     assert capsys.readouterr().out == "  extracted: 250/1000,  0.25 videos/s, 50:00 left\n"
+
+
+def test_the_docs_list_every_setting_with_its_default():
+    page = (Path(__file__).parents[1] / "docs/configuration.md").read_text()
+    rows = dict(re.findall(r"^\| `([a-z_.]+)` \| `(.+?)` \|", page, re.MULTILINE))
+    documented = {key: yaml.safe_load(value.replace("\\|", "|")) for key, value in rows.items()}
+    defaults = {}
+    for name, section in Config().model_dump(mode="json").items():
+        is_section = isinstance(section, dict)
+        defaults |= {f"{name}.{k}": v for k, v in section.items()} if is_section else {name: section}
+    assert documented == defaults
