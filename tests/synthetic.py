@@ -44,4 +44,6 @@ def training_set(streams, truth, rows, *, names=None, may_refit=True):
     count = len(truth[rows])
     bases = {stream: head.basis for stream, head in random_heads().items()}
     is_val = np.arange(count) >= 0.75 * count
-    return TrainingSet(take_rows(streams, rows), truth[rows], is_val, may_refit, bases, names)
+    return TrainingSet(
+        take_rows(streams, rows), truth[rows], np.arange(count), is_val, may_refit, bases, names
+    )

@@ -10,8 +10,8 @@ from vistory.config import Fusion
 from vistory.errors import UserError
 from vistory.fusion.classifier import fit_classifier, soft_targets
 from vistory.fusion.examples import Examples, NetworkTask
-from vistory.fusion.linear_path import ClassNames
 from vistory.fusion.metrics import mean_average_precision, top_k
+from vistory.fusion.names import ClassNames
 from vistory.fusion.network import initial_weights
 from vistory.fusion.training import train_network
 
@@ -93,12 +93,14 @@ def test_given_validation_rows_train_nothing():
     assert np.array_equal(right.linear_path.ridge.weight, misled.linear_path.ridge.weight)
 
 
-def test_validation_scores_are_held_out_even_when_the_model_is_refitted():
+@pytest.mark.parametrize("copies", [1, 5])
+def test_validation_scores_are_held_out_even_when_the_model_is_refitted(copies):
+    originals = np.repeat(np.arange(48), copies)
     truth = one_hot(48, 4)
     noise, _ = embeddings_of(np.zeros_like(truth))
-    data = training_set(noise, truth, slice(48))
-    fitted = fit(data)
-    assert top_k(fitted.val_scores, truth[data.is_val], 1) < 0.5
+    data = training_set(take_rows(noise, originals), truth[originals], slice(None))
+    fitted = fit(replace(data, units=originals))
+    assert top_k(fitted.val_scores, data.truth[data.is_val], 1) < 0.5
 
 
 def test_good_class_names_help_and_meaningless_ones_do_no_harm():
@@ -106,7 +108,7 @@ def test_good_class_names_help_and_meaningless_ones_do_no_harm():
     streams, centres = embeddings_of(truth, noise=2.5)
 
     def score(embeddings):
-        names = None if embeddings is None else ClassNames("generic", embeddings)
+        names = None if embeddings is None else ClassNames("generic", embeddings[:, None])
         classifier = fit(training_set(streams, truth, slice(40), names=names)).classifier
         test = take_rows(streams, slice(40, None))
         return mean_average_precision(classifier.probabilities(test), truth[40:])

@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 from vistory.config import Config, parse_config
 from vistory.console import Progress, printable
@@ -49,5 +50,7 @@ def test_the_docs_list_every_setting_with_its_default():
     defaults = {}
     for name, section in Config().model_dump(mode="json").items():
         is_section = isinstance(section, dict)
-        defaults |= {f"{name}.{k}": v for k, v in section.items()} if is_section else {name: section}
+        defaults |= (
+            {f"{name}.{k}": v for k, v in section.items()} if is_section else {name: section}
+        )
     assert documented == defaults

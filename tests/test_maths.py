@@ -39,19 +39,23 @@ def test_a_class_without_positives_has_no_ap_and_stays_out_of_map():
 def test_ridge_equals_scikit_learns_and_its_held_out_scores_equal_refitting(seed, rows, width):
     random = np.random.default_rng(seed)
     inputs, targets = random.normal(size=(rows, width)), random.normal(size=(rows, 2))
-    linear, held_out = fit_ridge(inputs, targets, [0.7])
+    units = np.append(random.integers(0, 3, rows - 1), 9)
+    linear, held_out = fit_ridge(inputs, targets, units, [0.7])
     assert linear(inputs) == pytest.approx(
         Ridge(0.7).fit(inputs, targets).predict(inputs), abs=1e-4
     )
-    refitted = Ridge(0.7).fit(inputs[1:], targets[1:]).predict(inputs[:1])
-    assert held_out[:1] == pytest.approx(refitted, abs=1e-4)
+    for unit in set(units):
+        others = Ridge(0.7).fit(inputs[units != unit], targets[units != unit])
+        assert held_out[units == unit] == pytest.approx(
+            others.predict(inputs[units == unit]), abs=1e-4
+        )
 
 
 def test_ridge_shrinks_noise_and_keeps_signal():
     random = np.random.default_rng(0)
     inputs = random.normal(size=(60, 20))
-    signal, _ = fit_ridge(inputs, inputs[:, :1], [0.01, 1e4])
-    noise, _ = fit_ridge(inputs, random.normal(size=(60, 1)), [0.01, 1e4])
+    signal, _ = fit_ridge(inputs, inputs[:, :1], np.arange(60), [0.01, 1e4])
+    noise, _ = fit_ridge(inputs, random.normal(size=(60, 1)), np.arange(60), [0.01, 1e4])
     assert signal.weight[0, 0] == pytest.approx(1, abs=0.01)
     assert np.abs(noise.weight).max() < 0.01
 

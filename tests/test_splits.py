@@ -105,11 +105,11 @@ def test_test_is_a_share_of_the_unmarked_videos():
     assert {splits[video] for video in marks} == {"train", "val"}
 
 
-def test_unmarked_members_follow_the_marked_ones():
+def test_unmarked_members_follow_the_marked_one_nearest_to_training():
     marks = {"cat/0": "train", "cat/1": "val", "cat/2": "test", "cat/4": "train", "cat/5": "val"}
     groups = {f"cat/{i}": "g" if i < 4 else "h" for i in range(7)}
     splits = assign(classes(cat=7), marks, [groups])
-    assert splits == marks | {"cat/3": "test", "cat/6": "val"}
+    assert splits == marks | {"cat/3": "train", "cat/6": "train"}
 
 
 def test_links_chain_across_mappings_and_through_unlabelled_videos():

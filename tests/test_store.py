@@ -8,12 +8,12 @@ from vistory.config import Sampling
 from vistory.errors import UserError
 from vistory.files import Entry, LocalPath
 from vistory.fusion.classifier import fit_classifier
-from vistory.fusion.linear_path import ClassNames
+from vistory.fusion.names import ClassNames
 from vistory.fusion.training import train_network
 from vistory.store.features import FeatureStore
 from vistory.store.model import Model, load_model, save_model
-from vistory.streams.checkpoint import Checkpoint
 from vistory.streams.features import VideoFeatures
+from vistory.streams.hub import HubModel
 from vistory.streams.recipe import Recipe
 
 TRUTH = one_hot(40, 4)
@@ -21,9 +21,11 @@ STREAMS, CENTRES = embeddings_of(TRUTH)
 
 
 def trained_model(seed=0):
-    data = training_set(STREAMS, TRUTH, slice(40), names=ClassNames("generic", CENTRES["generic"]))
+    data = training_set(
+        STREAMS, TRUTH, slice(40), names=ClassNames("generic", CENTRES["generic"][:, None])
+    )
     classifier = fit_classifier(data, QUICK, seed, train_network).classifier
-    return Model("digest", list("abcd"), {}, {}, classifier, random_heads())
+    return Model("digest", list("abcd"), {}, {}, {}, classifier, random_heads())
 
 
 def test_a_saved_model_predicts_the_same_and_replaces_only_its_own_files(tmp_path):
@@ -54,7 +56,7 @@ def features(video_id, fingerprint, value):
 
 
 def test_repeated_and_replaced_rows_go_and_those_of_vanished_videos_stay(tmp_path):
-    backbone = Checkpoint("name", "revision", "classifier")
+    backbone = HubModel("name", "revision", "classifier")
     recipe = Recipe({"object": backbone, "scene": backbone}, Sampling())
     store = FeatureStore(LocalPath(tmp_path), recipe)
     store.add([features("a", "1-x", 1), features("b", "1-old", 2), features("gone", "1-x", 3)])

@@ -53,8 +53,9 @@ def test_people_are_not_named_except_in_harmless_roles(heads):
     shown = {name for name, is_shown in zip(head.names, head.shown, strict=True) if is_shown}
     assert {"trumpeter", "skier", "tabby", "trombone"} <= shown
     judgements = {"loser", "wimp", "alcoholic", "foreigner", "bitch"}
-    assert judgements <= set(head.names)
-    assert not judgements & shown
+    everyone = load_heads(resolve_recipe(Config(), {}), ["kitchen", "forest"], show_people=True)
+    assert judgements <= set(everyone["object"].names)
+    assert not judgements & set(head.names)
     assert 18_500 < head.shown.sum() < 19_200
 
 

@@ -30,6 +30,10 @@ Labels: TypeAlias = Annotated[
         show_default="the class folders",
     ),
 ]
+Classes: TypeAlias = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="The classes to rank, one name a line, trained or not."),
+]
 Frames: TypeAlias = Annotated[
     int | None, typer.Option(help="Frames per video.", show_default="8 to 64, by length")
 ]
@@ -61,6 +65,7 @@ def run(
     ] = None,
     out: Out = None,
     labels: Labels = None,
+    classes: Classes = None,
     frames: Frames = None,
     config_file: ConfigFile = None,
     assignments: Assignments = None,
@@ -80,7 +85,7 @@ def run(
     job = _job(locate(videos), out, config, moved, verbose)
     from vistory.pipeline.run import run
 
-    run(job, _label_source(labels))
+    run(job, _label_source(labels), _optional(classes))
 
 
 @app.command()
@@ -98,6 +103,56 @@ def extract(
     from vistory.pipeline.run import extract_features
 
     extract_features(job)
+
+
+@app.command()
+def predict(
+    videos: Videos,
+    out: Out = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="The OUT of a run, or its model folder.")
+    ] = None,
+    classes: Classes = None,
+    frames: Frames = None,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    moved: Moved = False,
+    verbose: Verbose = False,
+) -> None:
+    """Apply a trained model, or just class names, to other videos."""
+    config = _config(config_file, assignments, frames)
+    from vistory.pipeline.apply import apply, find_model, with_recipe_of
+    from vistory.pipeline.job import open_job
+
+    trained = None if model is None else find_model(locate(model))
+    job = open_job(
+        locate(videos),
+        _optional(out),
+        with_recipe_of(trained, config) if trained else config,
+        moved=moved,
+        verbose=verbose,
+        revisions=trained.revisions if trained else None,
+        suffix="-predictions",
+    )
+    apply(job, trained, _optional(classes))
+
+
+@app.command()
+def evaluate(
+    videos: Videos,
+    out: Out = None,
+    labels: Labels = None,
+    frames: Frames = None,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    moved: Moved = False,
+    verbose: Verbose = False,
+) -> None:
+    """Write the papers' tables for these videos, with the defaults beside the papers' methods."""
+    job = _job(locate(videos), out, _config(config_file, assignments, frames), moved, verbose)
+    from vistory.pipeline.evaluate import evaluate
+
+    evaluate(job, _label_source(labels))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -122,8 +177,11 @@ def _config(file: str | None, assignments: list[str] | None, frames: int | None)
 def _job(videos: Location, out: str | None, config: "Config", moved: bool, verbose: bool) -> "Job":
     from vistory.pipeline.job import open_job
 
-    results = None if out is None else locate(out)
-    return open_job(videos, results, config, moved=moved, verbose=verbose)
+    return open_job(videos, _optional(out), config, moved=moved, verbose=verbose)
+
+
+def _optional(text: str | None) -> Location | None:
+    return None if text is None else locate(text)
 
 
 def _label_source(labels: str | None) -> "LabelSource":

@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from vistory.errors import UserError
+from vistory.presets import PRESETS
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 FrameCount = Annotated[int, Field(ge=1, le=1024)]
@@ -44,12 +45,24 @@ class Sampling(Settings):
         return self
 
 
+class Torchvision(Settings):
+    """A torchvision classifier, with the user's weights or else its own from ImageNet."""
+
+    architecture: str
+    #: The class layer, or the first of VGG's and AlexNet's three linear layers.
+    layer: Literal["fc8", "fc6"] = "fc8"
+    weights: str | None = None
+    labels: str | None = None
+
+
 class Backbones(Settings):
     """The pretrained model behind each stream. A model named twice runs once."""
 
-    object: str = "timm/vit_small_patch16_224.augreg_in21k"
-    scene: str = "google/siglip-base-patch16-224"
-    generic: str = "google/siglip-base-patch16-224"
+    object: Torchvision | str = "timm/vit_small_patch16_224.augreg_in21k"
+    scene: Torchvision | str = "google/siglip-base-patch16-224"
+    generic: Torchvision | str = "google/siglip-base-patch16-224"
+    #: The class scores behind the story's foreground, if they are not the object stream's.
+    story: Torchvision | str | None = None
 
 
 class Names(Settings):
@@ -107,6 +120,34 @@ class Fusion(Settings):
         return units
 
 
+class Explanations(Settings):
+    """How the object and scene representation (OSR) is mined."""
+
+    method: Literal["prototype", "ascent"] = "prototype"
+    #: Eq. 2's lambda, and the ascent's learning rate and iterations.
+    penalty: NonNegativeFloat = 1e-3
+    step: PositiveFloat = 0.8
+    steps: PositiveInt = 1000
+    names: PositiveInt = 20
+    groups: PositiveInt | None = None
+
+
+class ZeroShot(Settings):
+    method: Literal["text", "osr"] = "text"
+    #: Eq. 6's T.
+    top_classes: PositiveInt = 5
+    word_vectors: str | None = None
+
+
+class Evaluation(Settings):
+    cross_validate: bool = False
+    folds: Annotated[int, Field(ge=2)] = 5
+    repeats: PositiveInt = 5
+    class_splits: PositiveInt = 10
+    target_classes: Annotated[float, Field(gt=0, lt=1)] = 0.33
+    most_kernel_videos: NonNegativeInt = 3000
+
+
 class Training(Settings):
     """Where the network is trained."""
 
@@ -116,6 +157,7 @@ class Training(Settings):
 
 
 class Config(Settings):
+    preset: Literal["default", "paper", "paper-methods"] = "default"
     seed: Annotated[NonNegativeInt, Field(lt=2**32)] = 0
     sampling: Sampling = Sampling()
     backbones: Backbones = Backbones()
@@ -124,20 +166,33 @@ class Config(Settings):
     labels: Labels = Labels()
     split: Split = Split()
     fusion: Fusion = Fusion()
+    explanations: Explanations = Explanations()
+    zero_shot: ZeroShot = ZeroShot()
+    evaluation: Evaluation = Evaluation()
     training: Training = Training()
 
 
+def preset(name: str) -> Config:
+    return parse_config("", [f"preset={name}"])
+
+
 def parse_config(text: str | bytes = "", assignments: Iterable[str] = ()) -> Config:
-    """The defaults, overridden by a YAML document and then by `section.key=value` strings."""
+    """The defaults, overridden by the preset, a YAML document and `section.key=value` strings."""
     tree = _parse_yaml(text, "The configuration file") or {}
     if not isinstance(tree, dict):
         raise UserError("The configuration file must hold `key: value` lines.")
     for assignment in assignments:
         _assign(tree, assignment)
     try:
-        return Config.model_validate(tree)
+        return Config.model_validate(_merged(PRESETS.get(str(tree.get("preset")), {}), tree))
     except ValidationError as error:
         raise UserError(_explain(error)) from None
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
 
 
 def _parse_yaml(text: str | bytes, source: str) -> Any:
@@ -161,10 +216,10 @@ def _assign(tree: dict[str, Any], assignment: str) -> None:
 
 def _explain(error: ValidationError) -> str:
     problem = error.errors()[0]
-    path = [str(part) for part in problem["loc"]]
+    # pydantic puts the name of a union's member into the path.
+    path = [str(part) for part in problem["loc"] if part != Torchvision.__name__]
     if problem["type"] != "extra_forbidden":
-        return f"Setting {'.'.join(path[:2])}: {problem['msg']}; got {problem['input']!r}."
-    section: Any = Config()
-    for name in path[:-1]:
-        section = getattr(section, name)
-    return f"Unknown setting {'.'.join(path)}. Valid here: {', '.join(type(section).model_fields)}."
+        setting = ".".join(path[: 3 if path[0] == "backbones" else 2])
+        return f"Setting {setting}: {problem['msg']}; got {problem['input']!r}."
+    section: Any = Torchvision if len(path) == 3 else type(getattr(Config(), path[0], Config()))
+    return f"Unknown setting {'.'.join(path)}. Valid here: {', '.join(section.model_fields)}."

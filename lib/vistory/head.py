@@ -44,6 +44,10 @@ class Head:
             ranked.append(list(by_name.values())[:count])
         return ranked
 
+    def axes_for(self, basis: Floats) -> Floats:
+        """The Q that goes with a `basis`, which another machine's QR may have signed otherwise."""
+        return self.weight @ np.linalg.pinv(basis.astype(np.float64), 1e-6).astype(np.float32)
+
     @cached_property
     def basis(self) -> Floats:
         """R, where `weight = Q R` and Q has orthonormal columns.

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vistory import config
@@ -83,13 +84,27 @@ def labels_from_folders(collection: Collection, settings: config.Labels) -> Anno
     """Take the class from the first folder, or from the one below train, val or test."""
     tally = _Tally(settings)
     splits = {}
-    for video in collection.videos:
-        folders = [_tidy(folder) for folder in video.split("/")[:-1][:2]]
-        if folders and folders[0].casefold() in _SPLITS:
+    paths = {
+        video: [_tidy(folder) for folder in video.split("/")[:-1][:2]]
+        for video in collection.videos
+    }
+    class_folders = _training_folders_that_are_classes(list(paths.values()), tally)
+    for video, folders in paths.items():
+        if folders and folders[0].casefold() in _SPLITS and folders[0] not in class_folders:
             splits[video] = _SPLITS[folders.pop(0).casefold()]
         if folders and folders[0].casefold() not in _UNLABELLED_FOLDERS:
             tally.add(video, folders[0])
     return Annotations(*tally.result(), splits, {}, ())
+
+
+def _training_folders_that_are_classes(paths: Sequence[list[str]], tally: "_Tally") -> set[str]:
+    """Beside `bus/` and `car/`, a `train/` without class folders in it holds trains."""
+    first = {folders[0] for folders in paths if folders}
+    special = (*_SPLITS, *_UNLABELLED_FOLDERS)
+    if all(name.casefold() in special or tally.is_negative(name) for name in first):
+        return set()
+    nested = {folders[0] for folders in paths if len(folders) > 1}
+    return {name for name in first - nested if _SPLITS.get(name.casefold()) == "train"}
 
 
 def parse_split(text: str, where: str) -> str:
@@ -108,8 +123,11 @@ class _Tally:
         self.classes: dict[str, list[str]] = {}
         self.negatives: dict[str, str] = {}
 
+    def is_negative(self, label: str) -> bool:
+        return _negative_key(label) in self._negative_keys
+
     def add(self, video: str, label: str) -> None:
-        if _negative_key(label) in self._negative_keys:
+        if self.is_negative(label):
             self.negatives[video] = label
         else:
             self.classes.setdefault(video, []).append(label)

@@ -52,7 +52,7 @@ def assign_splits(
     for unit in _units(labels, together, seed):
         marks = _splits_of(unit.linked, given)
         if marks and marks[-1] != "train":
-            splits |= {video: given.get(video, marks[-1]) for video in unit.videos}
+            splits |= {video: given.get(video, marks[0]) for video in unit.videos}
         else:
             drawable.append((unit, bool(marks)))
     draws_val = "val" not in splits.values()
@@ -104,6 +104,12 @@ def draw_folds(
         sizes[fold] += unit.size
         result |= dict.fromkeys(unit.videos, fold)
     return dict(sorted(result.items()))
+
+
+def unit_numbers(videos: Iterable[str], together: Sequence[Mapping[str, str]]) -> dict[str, int]:
+    """Linked videos share a number."""
+    units = enumerate(_components(videos, together))
+    return {video: number for number, linked in units for video in linked}
 
 
 def _units(

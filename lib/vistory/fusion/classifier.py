@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax
 
-from vistory.arrays import Bools, Floats, Streams, take_rows
+from vistory.arrays import Bools, Floats, Ints, Streams, take_rows
 from vistory.config import Fusion
 from vistory.fusion.calibration import Calibration
 from vistory.fusion.examples import Examples, NetworkTask, TrainedNetwork
-from vistory.fusion.linear_path import ClassNames, LinearPath, fit_linear_path
+from vistory.fusion.linear_path import LinearPath, fit_linear_path
+from vistory.fusion.names import ClassNames
 from vistory.fusion.network import Weights, forward
+from vistory.fusion.novelty import Background, Confidence
 from vistory.fusion.scaling import Scaler, fit_scalers, scale
 
 _SHARES = [twentieths / 20 for twentieths in range(2, 19)]
@@ -26,6 +28,9 @@ class Classifier:
     #: The hidden layers' share of the score. The linear path has the rest.
     network_share: float
     calibration: Calibration
+    confidence: Confidence
+    #: None if no backbone has a text tower.
+    background: Background | None
 
     def scores(self, embeddings: Streams) -> Floats:
         """(videos, outputs), before the softmax. A last, extra output means "none of these"."""
@@ -47,6 +52,8 @@ class TrainingSet:
     embeddings: Streams
     #: (videos, classes). A row without a class is a negative example.
     truth: Bools
+    #: Videos of one group, and copies, share a number.
+    units: Ints
     is_val: Bools
     #: Whether the final model may learn from the validation rows too.
     may_refit: bool
@@ -84,16 +91,23 @@ def fit_classifier(
             take_rows(scaled, learned),
             take_rows(data.embeddings, learned),
             targets[learned],
+            data.units[learned],
             data.names if settings.use_class_names else None,
         )
         val_embeddings = take_rows(data.embeddings, is_val)
         linear = held_out[is_val] if refit else path.scores(val_rows.streams, val_embeddings)
         share = _best_share(val_scores, linear, val_rows.targets)
         val_scores = _blend(val_scores, linear, share)
-    calibration = Calibration.fit(val_scores, data.truth[is_val])
-    return Fitted(
-        Classifier(scalers, network.weights, path, share, calibration), network, val_scores
+    classifier = Classifier(
+        scalers=scalers,
+        network=network.weights,
+        linear_path=path,
+        network_share=share,
+        calibration=Calibration.fit(val_scores, data.truth[is_val]),
+        confidence=Confidence.fit(val_scores),
+        background=Background.fit(data.embeddings[data.names.stream]) if data.names else None,
     )
+    return Fitted(classifier, network, val_scores)
 
 
 def soft_targets(truth: Bools) -> Floats:

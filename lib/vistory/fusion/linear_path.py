@@ -9,7 +9,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from vistory.arrays import Floats, Streams, unit_length
+from vistory.arrays import Floats, Ints, Streams, unit_length
+from vistory.fusion.names import ClassNames
 from vistory.ridge import Linear, fit_ridge
 
 # The generic stream says most about a class, and the scene scores are made from it by default.
@@ -17,15 +18,6 @@ _STREAM_LENGTHS = {"object": 0.7, "scene": 0.5, "generic": 1.4}
 _PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
 # Keeps the two gains finite when the held-out scores separate the classes perfectly.
 _USUAL_GAINS, _GAIN_SPREAD = np.array([6.0, 0.0]), np.array([3.0, 0.5])
-
-
-@dataclass(frozen=True)
-class ClassNames:
-    """The classes' names, embedded in the space of one stream."""
-
-    stream: str
-    #: (classes, width)
-    embeddings: Floats
 
 
 @dataclass(frozen=True)
@@ -65,10 +57,10 @@ def join_streams(scaled: Streams) -> Floats:
 
 
 def fit_linear_path(
-    scaled: Streams, embeddings: Streams, targets: Floats, names: ClassNames | None
+    scaled: Streams, embeddings: Streams, targets: Floats, units: Ints, names: ClassNames | None
 ) -> tuple[LinearPath, Floats]:
-    """Returns the path, and each row's scores as if that row had been left out."""
-    ridge, held_out = fit_ridge(join_streams(scaled), targets, _PENALTIES)
+    """Returns the path, and each row's scores as if its unit had been left out."""
+    ridge, held_out = fit_ridge(join_streams(scaled), targets, units, _PENALTIES)
     scorer = _fit_name_scorer(names, embeddings, targets.shape[1]) if names else None
     by_name = scorer(embeddings) if scorer else np.zeros_like(held_out)
     # Names that mean nothing do not lower the held-out loss, and so get no gain.
@@ -81,7 +73,7 @@ def _fit_name_scorer(names: ClassNames, embeddings: Streams, outputs: int) -> Na
     centre = embeddings[names.stream].mean(axis=0)
     weight = np.zeros((len(centre), outputs), np.float32)
     # An output for "none of these" has no name.
-    weight[:, : len(names.embeddings)] = (names.embeddings - names.embeddings.mean(axis=0)).T
+    weight[:, : len(names.vectors)] = (names.vectors - names.vectors.mean(axis=0)).T
     spread = NameScorer(names.stream, centre, weight)(embeddings).std(axis=0)
     return NameScorer(names.stream, centre, weight / np.maximum(spread, 1e-6))
 

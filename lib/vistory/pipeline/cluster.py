@@ -104,7 +104,13 @@ def _join(options: Mapping[str, Any]) -> None:
 
     # Without this Ray refuses a field that the job also sets. They are merged here instead.
     with _environment(RAY_OVERRIDE_JOB_RUNTIME_ENV="1"):
-        ray.init(runtime_env=_runtime_environment({}), **options)
+        try:
+            ray.init(runtime_env=_runtime_environment({}), **options)
+        except ValueError as error:
+            raise UserError(
+                f"RAY_ADDRESS={os.environ['RAY_ADDRESS']} is no cluster that a driver can join "
+                f"({error}). Use `ray job submit`, or unset it to run on this machine."
+            ) from None
 
 
 def _start_embedded(options: Mapping[str, Any]) -> None:

@@ -1,16 +1,21 @@
 """What every command starts with: its videos and its OUT, checked before any long work."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from vistory.config import Config
 from vistory.console import count, say
 from vistory.corpus.listing import Collection, list_videos
+from vistory.corpus.tables import read_names
 from vistory.errors import UserError
-from vistory.files import LocalPath, Location
+from vistory.files import LocalPath, Location, locate
+from vistory.head import Head
 from vistory.pipeline import cluster
 from vistory.store.features import FeatureStore
 from vistory.store.out import Out
+from vistory.streams.heads import load_heads, scene_names
+from vistory.streams.hub import HubModel
 from vistory.streams.recipe import resolve_recipe
 
 
@@ -27,12 +32,22 @@ class Job:
         backbones = self.features.recipe.backbones.values()
         self.out.claim({backbone.name: backbone.revision for backbone in backbones})
 
+    def load_heads(self) -> dict[str, Head]:
+        """Before extraction, since a backbone may turn out to have no names."""
+        names = self.config.names
+        listed = (
+            read_names(locate(names.scene_list), role="scene list") if names.scene_list else None
+        )
+        scenes = scene_names(listed)
+        self.fetch_weights()
+        return load_heads(self.features.recipe, scenes, show_people=names.show_people)
+
     def fetch_weights(self) -> None:
-        """A download that fails should fail here, once, and not in every actor."""
+        """Download what is missing here, once, so that a failure is not met in every actor."""
         for checkpoint in self.features.recipe.columns.values():
-            if not checkpoint.is_downloaded():
-                say(f"  downloading {checkpoint.name}")
-            checkpoint.folder()
+            if isinstance(checkpoint, HubModel) and not checkpoint.is_downloaded():
+                say(f"Downloading {checkpoint.name}")
+                checkpoint.folder()
 
     def check_training_resources(self) -> None:
         """Ray would wait for ever for workers that it has no room for."""
@@ -61,8 +76,11 @@ def open_job(
     *,
     moved: bool = False,
     verbose: bool = False,
+    revisions: Mapping[str, str] | None = None,
+    suffix: str = "",
 ) -> Job:
-    out = out or _default_out(videos.name)
+    """`revisions` override those that OUT has pinned. `suffix` ends the default OUT's name."""
+    out = out or _default_out(videos.name + suffix)
     if cluster.deleted_by_ray(out):
         raise UserError(
             "--out is inside Ray's temporary copy of the working directory, which Ray deletes. "
@@ -70,7 +88,7 @@ def open_job(
         )
     collection = list_videos(videos)
     results = Out(out, videos=_identity(videos), moved=moved)
-    recipe = resolve_recipe(config, results.revisions)
+    recipe = resolve_recipe(config, {**results.revisions, **(revisions or {})})
     say(f"Found {count(len(collection.videos), 'video')} in {videos}")
     return Job(collection, results, FeatureStore(results.features, recipe), config, verbose)
 

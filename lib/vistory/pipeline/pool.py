@@ -29,7 +29,7 @@ def extract_in_pool(
 ) -> tuple[list[Failure], dict[str, Any]]:
     """Store the videos' features. Returns the failures, and figures on how the work went."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    plan = plan_pool(nodes, len(videos), settings)
+    plan = plan_pool(nodes, ray.available_resources().get("CPU", 0), len(videos), settings)
     hardware = f"{'1 GPU and ' if plan.on_gpu else ''}{count(plan.cpus, 'CPU')}"
     say(f"  starting {count(plan.actors, 'actor')} with {hardware} each")
     _configure_ray_data()

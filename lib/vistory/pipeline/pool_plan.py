@@ -10,6 +10,7 @@ from vistory.files import Entry
 
 _ACTOR_MEMORY_BYTES = 2 * 2**30
 _MOST_CPUS_PER_GPU = 16
+_MOST_SPARE_CPUS = 8
 _TASKS_LEFT_PER_ACTOR = 4
 
 
@@ -31,7 +32,9 @@ class PoolPlan:
         return max(2, self.cpus if self.on_gpu else self.cpus // 2)
 
 
-def plan_pool(nodes: Sequence[Mapping[str, float]], videos: int, settings: Extraction) -> PoolPlan:
+def plan_pool(
+    nodes: Sequence[Mapping[str, float]], free_cpus: float, videos: int, settings: Extraction
+) -> PoolPlan:
     """`nodes` holds each node's Ray resources."""
     gpu_nodes = [node for node in nodes if node.get("GPU", 0) >= 1]
     on_gpu = settings.device == "gpu" or (settings.device == "auto" and bool(gpu_nodes))
@@ -40,7 +43,9 @@ def plan_pool(nodes: Sequence[Mapping[str, float]], videos: int, settings: Extra
     workers = gpu_nodes if on_gpu else [node for node in nodes if node.get("CPU", 0) >= 1]
     most_actors = min(settings.actors or videos, videos)
     cpus = settings.cpus_per_actor or (
-        _cpus_per_gpu(workers) if on_gpu else _cpus_per_actor(workers, most_actors)
+        _cpus_per_gpu(workers)
+        if on_gpu
+        else _cpus_per_actor(workers, int(free_cpus // most_actors))
     )
     room = sum(
         int(min(node.get("CPU", 0) // cpus, node["GPU"] if on_gpu else math.inf))
@@ -74,11 +79,12 @@ def divide(videos: Sequence[Entry], plan: PoolPlan) -> list[list[Entry]]:
 
 
 def _cpus_per_gpu(nodes: Sequence[Mapping[str, float]]) -> int:
-    least = min(int(node.get("CPU", 0) // node["GPU"]) for node in nodes)
+    # One CPU is left, in case the job's entrypoint has reserved it.
+    least = min(int((node.get("CPU", 0) - 1) // node["GPU"]) for node in nodes)
     return min(max(least, 1), _MOST_CPUS_PER_GPU)
 
 
-def _cpus_per_actor(nodes: Sequence[Mapping[str, float]], most_actors: int) -> int:
+def _cpus_per_actor(nodes: Sequence[Mapping[str, float]], spare_cpus: int) -> int:
     """One-thread actors are the most efficient. They get more when memory or work is short."""
     if not nodes:
         return 1
@@ -86,5 +92,5 @@ def _cpus_per_actor(nodes: Sequence[Mapping[str, float]], most_actors: int) -> i
         math.ceil(node["CPU"] / max(1, node.get("memory", 0) // _ACTOR_MEMORY_BYTES))
         for node in nodes
     )
-    for_work = int(sum(node["CPU"] for node in nodes) // most_actors)
+    for_work = min(spare_cpus, _MOST_SPARE_CPUS)
     return min(max(for_memory, for_work, 1), *(int(node["CPU"]) for node in nodes))

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from vistory.arrays import Streams, take_rows
-from vistory.corpus.labels import Annotations
 from vistory.head import Head
 from vistory.pipeline.job import Job
-from vistory.store.model import Model
+from vistory.pipeline.ranking import Ranking
 from vistory.store.predictions import class_columns, write_predictions
 
 _VIDEOS_PER_PIECE = 8192
@@ -15,35 +14,26 @@ _VIDEOS_PER_PIECE = 8192
 
 def predict(
     job: Job,
-    ids: Sequence[str],
+    known: Mapping[str, Sequence[Any]],
     embeddings: Streams,
     heads: Mapping[str, Head],
-    model: Model | None,
-    *,
-    annotations: Annotations,
-    splits: Sequence[str | None],
+    ranking: Ranking | None,
 ) -> None:
+    """`known` holds the columns that need no predicting, `video_id` among them."""
     names = job.config.names
 
     def pieces() -> Iterator[dict[str, Any]]:
-        for start in range(0, len(ids), _VIDEOS_PER_PIECE):
+        for start in range(0, len(known["video_id"]), _VIDEOS_PER_PIECE):
             rows = slice(start, start + _VIDEOS_PER_PIECE)
             own = take_rows(embeddings, rows)
-            given = (annotations.labels.get(id_) for id_ in ids[rows])
-            piece = {
-                "video_id": ids[rows],
-                "split": [
-                    split or annotations.splits.get(id_)
-                    for id_, split in zip(ids[rows], splits[rows], strict=True)
-                ],
-                "given_labels": [None if labels is None else sorted(labels) for labels in given],
+            piece = {column: values[rows] for column, values in known.items()} | {
                 "objects": heads["object"].top_names(own["object"], names.objects_per_video),
                 "scenes": heads["scene"].top_names(own["scene"], names.scenes_per_video),
             }
-            if model:
-                probabilities = model.classifier.probabilities(own)
-                accepted = model.classifier.calibration.accepts(probabilities)
-                piece |= class_columns(model.classes, probabilities, accepted)
+            if ranking:
+                probabilities = ranking.probabilities(own)
+                accepted = probabilities >= ranking.thresholds
+                piece |= class_columns(ranking.classes, probabilities, accepted)
             yield piece
 
     write_predictions(job.out.predictions, pieces())

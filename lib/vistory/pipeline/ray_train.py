@@ -68,7 +68,8 @@ def train_on_ray(task: NetworkTask, settings: Training, run: Location) -> Traine
 
 def _cpus_per_worker(workers: int) -> int:
     nodes = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
-    fitting = range(1, _MOST_CPUS_PER_WORKER + 1)
+    # Half a node at most, so that the job's own entrypoint or other work cannot block it.
+    fitting = range(1, min(_MOST_CPUS_PER_WORKER, max(nodes) // 2) + 1)
     return max((it for it in fitting if sum(cpus // it for cpus in nodes) >= workers), default=1)
 
 

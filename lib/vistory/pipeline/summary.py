@@ -1,33 +1,43 @@
 """What a command says when it has finished."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vistory.console import count, say
+from vistory.errors import some_of
 from vistory.pipeline.extract import Extracted
 from vistory.store.out import Out
 
 _FAILURES_SHOWN = 3
 
 
-def say_features(extracted: Extracted, out: Out) -> None:
-    _say_videos(extracted)
-    say(f"Results:  {out.root}")
-    say("          features/, failures.parquet")
-
-
 def say_results(extracted: Extracted, metrics: Mapping[str, Any], out: Out) -> None:
-    _say_videos(extracted)
-    files = ["predictions.parquet", "metrics.json", "features/", "failures.parquet"]
-    if scores := metrics["classification"]:
-        files.insert(1, "model/")
+    say_videos(extracted)
+    files = ["predictions.parquet", "metrics.json"]
+    scores = metrics["classification"]
+    if scores:
+        files += ["explanations.parquet", "class_groups.parquet", "model/"]
         say(f"Val:      {_scores(scores['val'])}")
         say(f"Test:     {_scores(scores['test'])}")
+    if new := metrics["new_classes"]:
+        say(f"By name:  {some_of(new)}")
+        test = (scores and scores["test"]) or {}
+        known = [key for key in ("seen", "unseen", "harmonic_mean") if test.get(key) is not None]
+        if known:
+            say(
+                f"          {', '.join(f'{key} {test[key]:.1%}' for key in known)}".replace(
+                    "_", " "
+                )
+            )
+    say_files(out, files)
+
+
+def say_files(out: Out, files: Sequence[str]) -> None:
     say(f"Results:  {out.root}")
-    say(f"          {', '.join(files)}")
+    say(f"          {', '.join([*files, 'features/', 'failures.parquet'])}")
 
 
-def _say_videos(extracted: Extracted) -> None:
+def say_videos(extracted: Extracted) -> None:
     new, figures, failures = extracted.new, extracted.figures, extracted.failures
     how = f" ({figures['device']}, {figures['precision']})" if figures else ""
     reused = len(extracted.videos) - new
@@ -42,7 +52,7 @@ def _say_videos(extracted: Extracted) -> None:
 
 def _scores(scores: Mapping[str, Any] | None) -> str:
     if scores is None or scores["top1"] is None:
-        return "no video with a class"
+        return "no videos" if scores is None else "only negative examples"
     top5 = f", top-5 {scores['top5']:.1%}" if len(scores["classes"]) > 5 else ""
     return (
         f"top-1 {scores['top1']:.1%}{top5}, mAP {scores['mAP']:.1%} "

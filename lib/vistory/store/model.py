@@ -27,10 +27,19 @@ class Model:
     classes: list[str]
     #: `Recipe.describe()` of the features that it takes.
     recipe: dict[str, Any]
-    #: Settings, losses and validation scores.
+    #: The whole configuration of the run.
+    settings: dict[str, Any]
+    #: Losses and validation scores.
     training: dict[str, Any]
     classifier: Classifier
     heads: dict[str, Head]
+
+    @property
+    def revisions(self) -> dict[str, str]:
+        backbones = self.recipe["backbones"].values()
+        return {
+            backbone["name"]: backbone["revision"] for backbone in backbones if "name" in backbone
+        }
 
 
 def save_model(folder: Location, model: Model) -> None:

@@ -19,6 +19,10 @@ class Out:
         self.checkpoints = root / "checkpoints"
         self.model = root / "model"
         self.predictions = root / "predictions.parquet"
+        self.explanations = root / "explanations.parquet"
+        self.class_groups = root / "class_groups.parquet"
+        self.evaluation = root / "evaluation.json"
+        self.evaluation_page = root / "evaluation.md"
         self.metrics = root / "metrics.json"
         self._videos = videos
         if root.entry():
@@ -36,12 +40,13 @@ class Out:
 
     def claim(self, revisions: Mapping[str, str]) -> None:
         """Record the videos and weights, which also proves that OUT is writable."""
-        self.revisions |= revisions
+        self.revisions = {**revisions, **self.revisions}
         write_json(self.manifest, {"videos": self._videos, "revisions": self.revisions})
 
     def _refuse_to_overwrite(self) -> None:
-        files = (self.failures, self.splits, self.predictions, self.metrics)
-        for place in (*files, self.features, self.checkpoints, self.model):
+        # Everything below the root that this class names is vistory's to write.
+        places = [it for it in vars(self).values() if isinstance(it, Location) and it != self.root]
+        for place in places:
             if place.entry() or next(place.walk(), None):
                 raise UserError(
                     f"{place} exists, and vistory has no record of writing it. "

@@ -1,103 +1,67 @@
-"""Pretrained weights, named by the user and pinned to one revision."""
+"""A backbone's weights, identified without loading them."""
 
-import hashlib
-import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, TypeAlias
 
+from vistory.config import Torchvision
+from vistory.corpus.tables import read_names
 from vistory.errors import UserError
+from vistory.files import LocalPath
+from vistory.hashing import digest, digest_files
+from vistory.streams.hub import HubModel, resolve_hub_model
 
-_WANTED_FILES = ["*.json", "*.model", "*.txt", "model*.safetensors"]
-_OLDER_WEIGHTS = "pytorch_model.bin"
+# ImageNet's lists write `n01440764 tench, Tinca tinca`, and Places' `/a/art_studio/indoor 8`.
+_SYNSET_LINE = re.compile(r"(n\d{8})\s+([^,]+).*")
+_PLACES_LINE = re.compile(r"/[a-z]/(\S+)(?:\s+\d+)?")
 
 
 @dataclass(frozen=True)
-class Checkpoint:
-    #: A Hugging Face model id, or the absolute path of a folder.
-    name: str
-    #: The hub's commit, or a hash of the folder's files.
+class TorchvisionNet:
+    architecture: str
+    layer: str
+    #: Absolute paths. Without them, torchvision's own ImageNet weights and names are used.
+    weights: str | None
+    labels: str | None
     revision: str
-    #: A timm image classifier, or a transformers model with an image and a text tower.
-    family: Literal["classifier", "clip"]
+    family: ClassVar[str] = "torchvision"
 
-    def folder(self) -> Path:
-        """Where the files are on this machine, after downloading any that are missing."""
-        if Path(self.name).is_absolute():
-            return Path(self.name)
-        from huggingface_hub import hf_hub_download, snapshot_download
-        from huggingface_hub.utils.tqdm import disable_progress_bars
+    @property
+    def name(self) -> str:
+        return self.weights or f"torchvision/{self.architecture}"
 
-        # The bar would appear even when every file is cached.
-        with _explained(self.name), disable_progress_bars():
-            folder = Path(
-                snapshot_download(self.name, revision=self.revision, allow_patterns=_WANTED_FILES)
-            )
-            if not any(folder.glob("*.safetensors")):
-                hf_hub_download(self.name, _OLDER_WEIGHTS, revision=self.revision)
-        return folder
-
-    def is_downloaded(self) -> bool:
-        from huggingface_hub import try_to_load_from_cache
-
-        return Path(self.name).is_absolute() or any(
-            isinstance(try_to_load_from_cache(self.name, file, revision=self.revision), str)
-            for file in ("model.safetensors", _OLDER_WEIGHTS)
-        )
+    def class_names(self) -> tuple[list[str], list[str]] | None:
+        """The names and ids in the `labels` file."""
+        if self.labels is None:
+            return None
+        lines = read_names(LocalPath(Path(self.labels)), role="backbone's labels file")
+        return [listed_name(line) for line in lines], [line.split()[0] for line in lines]
 
 
-def resolve_checkpoint(name: str, pinned: Mapping[str, str]) -> Checkpoint:
-    """Identify `folder`, `owner/model` or `owner/model@revision` without loading its weights.
-
-    `pinned` holds revisions by model id, so that an upstream commit does not outdate features.
-    """
-    folder = Path(name).expanduser()
-    if folder.is_dir() or name.startswith(("/", ".", "~")):
-        config = folder / "config.json"
-        if not config.is_file():
-            raise UserError(f"The backbone folder {folder} has no config.json.")
-        return Checkpoint(str(folder.resolve()), _hash_files(folder), _family(name, config))
-    model, _, revision = name.partition("@")
-    config = _fetch_config(model, revision or pinned.get(model))
-    return Checkpoint(model, config.parent.name, _family(name, config))
+Checkpoint: TypeAlias = HubModel | TorchvisionNet
 
 
-def _fetch_config(model: str, revision: str | None) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    with _explained(model):
-        cached = try_to_load_from_cache(model, "config.json", revision=revision)
-        if isinstance(cached, str):
-            return Path(cached)
-        return Path(hf_hub_download(model, "config.json", revision=revision))
+def listed_name(line: str) -> str:
+    """The readable name on a line of a list of objects or scenes."""
+    if synset := _SYNSET_LINE.fullmatch(line):
+        return synset[2]
+    place = _PLACES_LINE.fullmatch(line)
+    return re.sub("[_/]", " ", place[1]) if place else line
 
 
-def _family(name: str, config_file: Path) -> Literal["classifier", "clip"]:
-    config = json.loads(config_file.read_bytes())
-    if "architecture" in config:
-        return "classifier"
-    if "text_config" in config and "vision_config" in config:
-        return "clip"
-    raise UserError(f"The backbone '{name}' is neither a timm classifier nor a CLIP-family model.")
+def resolve_checkpoint(backbone: str | Torchvision, pinned: Mapping[str, str]) -> Checkpoint:
+    if isinstance(backbone, str):
+        return resolve_hub_model(backbone, pinned)
+    weights, labels = (it and _existing_file(it) for it in (backbone.weights, backbone.labels))
+    contents = digest_files([Path(weights)]) if weights else None
+    revision = digest(backbone.architecture, backbone.layer, contents)
+    return TorchvisionNet(backbone.architecture, backbone.layer, weights, labels, revision)
 
 
-def _hash_files(folder: Path) -> str:
-    hashes = hashlib.sha256()
-    files = {file for pattern in [*_WANTED_FILES, _OLDER_WEIGHTS] for file in folder.glob(pattern)}
-    for file in sorted(files):
-        with file.open("rb") as contents:
-            hashes.update(hashlib.file_digest(contents, "sha256").digest())
-    return hashes.hexdigest()[:40]
-
-
-@contextmanager
-def _explained(model: str) -> Iterator[None]:
-    from huggingface_hub.errors import EntryNotFoundError
-
-    try:
-        yield
-    except (OSError, ValueError, EntryNotFoundError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise UserError(f"Cannot get the backbone '{model}' from Hugging Face: {cause}") from None
+def _existing_file(name: str) -> str:
+    path = Path(name).expanduser().resolve()
+    if not path.is_file():
+        raise UserError(f"The backbone's file {path} does not exist.")
+    return str(path)

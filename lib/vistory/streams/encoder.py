@@ -8,13 +8,15 @@ import torch
 from vistory.arrays import Floats, Pixels
 from vistory.config import Precision
 from vistory.errors import UserError
-from vistory.streams import classifier, clip
-from vistory.streams.checkpoint import Checkpoint
+from vistory.streams import classifier, clip, torchvision_nets
+from vistory.streams.checkpoint import Checkpoint, TorchvisionNet
 from vistory.streams.precision import DTYPES, with_precision
 from vistory.streams.tower import Tower
 
 
 def load_tower(checkpoint: Checkpoint) -> Tower:
+    if isinstance(checkpoint, TorchvisionNet):
+        return torchvision_nets.load_tower(checkpoint)
     family = classifier if checkpoint.family == "classifier" else clip
     tower: Tower = family.load_tower(checkpoint.folder())
     return tower

@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from vistory.config import Config, Sampling
+from vistory.config import Config, Sampling, Torchvision
 from vistory.errors import UserError
 from vistory.hashing import digest
 from vistory.streams.checkpoint import Checkpoint, resolve_checkpoint
+from vistory.streams.hub import HubModel
 
 # Raise this when a change to decoding or resizing makes stored embeddings incomparable.
 _PREPROCESSING = 1
+# Streams that share a backbone are stored under the first one's name.
+_STREAMS = ("object", "generic", "scene", "story")
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,12 @@ class Recipe:
         return {name: it for name, it in self.backbones.items() if self.column_of(name) == name}
 
     @property
-    def text_stream(self) -> str | None:
-        """A stream whose embeddings can be compared with text."""
-        return next((name for name, it in self.backbones.items() if it.family == "clip"), None)
+    def text_tower(self) -> tuple[str, HubModel] | None:
+        """A stream whose embeddings can be compared with text, and its backbone."""
+        for stream, backbone in self.backbones.items():
+            if isinstance(backbone, HubModel) and backbone.family == "clip":
+                return stream, backbone
+        return None
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -57,9 +63,25 @@ class Recipe:
 
 
 def resolve_recipe(config: Config, pinned: Mapping[str, str]) -> Recipe:
-    names = {stream: getattr(config.backbones, stream) for stream in ("object", "generic", "scene")}
-    checkpoints = {name: resolve_checkpoint(name, pinned) for name in dict.fromkeys(names.values())}
-    backbones = {stream: checkpoints[name] for stream, name in names.items()}
-    if backbones["object"].family != "classifier":
-        raise UserError(f"backbones.object must be a timm classifier; '{names['object']}' is not.")
-    return Recipe(backbones, config.sampling)
+    chosen = {stream: it for stream in _STREAMS if (it := getattr(config.backbones, stream))}
+    checkpoints = {it: resolve_checkpoint(it, pinned) for it in dict.fromkeys(chosen.values())}
+    for stream, backbone in chosen.items():
+        if stream != "generic":
+            _check_has_names(stream, backbone, checkpoints[backbone])
+    return Recipe({stream: checkpoints[it] for stream, it in chosen.items()}, config.sampling)
+
+
+def _check_has_names(stream: str, backbone: str | Torchvision, checkpoint: Checkpoint) -> None:
+    setting = f"backbones.{stream}"
+    if isinstance(backbone, str):
+        if stream != "scene" and checkpoint.family == "clip":
+            raise UserError(f"{setting} must be a classifier, and '{backbone}' is not.")
+    elif backbone.layer != "fc8":
+        raise UserError(f"{setting}.layer must be fc8, the layer whose outputs have names.")
+    elif stream == "scene" and not (backbone.weights and backbone.labels):
+        raise UserError(
+            f"torchvision has no {backbone.architecture} for scenes: set {setting}.weights and "
+            f"{setting}.labels. preset=paper-methods runs the papers' formulas without them."
+        )
+    elif backbone.weights and not backbone.labels:
+        raise UserError(f"Set {setting}.labels to a file with a name for each of its classes.")
