@@ -13,15 +13,19 @@ PEOPLE = word_set(
     reporter journalist host narrator speaker doctor soldier policeman officer worker rider"""
 )
 #: Verbs that hand the sentence on to the next verb: "tries to open", "keeps running".
-LEADING_VERBS = word_set("try attempt start begin continue keep seem appear want proceed")
+LEADING_VERBS = word_set("try attempt start begin continue keep seem appear want proceed pretend")
 _BEFORE_PAST_PARTICIPLE = word_set("have get")
-_SAME_IN_THE_PAST = word_set("cut put hit set shut split spread read hurt run beat shred cast")
+_SAME_IN_THE_PAST = word_set("cut put hit set shut split spread read hurt run beat shred cast pet")
+#: These describe a noun more often than they say what it did: "a bowl filled with rice".
+_STATES = word_set("dress fill cover make show display place seat surround attach park")
 _SINGULAR = word_set("a an one another each every this")
 #: Nouns that look like a verb's -ing form.
 _THINGS = word_set(
     """building ceiling clothing wedding morning evening seasoning dressing icing frosting topping
     stuffing pudding dumpling duckling painting drawing recording meeting railing"""
 )
+#: After a thing, these are nouns: "a tennis match".
+_EVENTS = word_set("match game race show scene display review report interview")
 #: Pairs that the rules would take for a noun and its verb, or a verb and its object.
 _COMPOUNDS = frozenset(
     tuple(pair.split("-"))
@@ -78,6 +82,7 @@ class _Reader:
         return self._words[at] if 0 <= at < len(self._words) else END
 
     def _add(self, phrase: Phrase) -> None:
+        after_preposition = self._after_preposition()
         self._phrases.append(phrase)
         if phrase.kind == "clause":
             self._clause_has_verb = self._clause_has_finite_verb = False
@@ -85,14 +90,19 @@ class _Reader:
         elif phrase.kind == "verb" and (self._subject or phrase.head != "be"):
             self._clause_has_verb = True
             self._clause_has_finite_verb |= phrase.finite
-        elif phrase.kind == "noun" and not self._subject:
+        elif phrase.kind == "noun" and not self._subject and not after_preposition:
             self._subject = phrase
+
+    def _after_preposition(self) -> bool:
+        return bool(self._phrases) and self._phrases[-1].kind == "preposition"
 
     def _is_auxiliary(self) -> bool:
         word, following = self._peek(), self._peek(1)
         if word.text == "can":
             return self._peek(-1).kind != "determiner" and (
-                following.kind == "be" or (following.form == "base" and following.mostly_verb)
+                following.kind == "be"
+                or following.text == "not"
+                or (following.form == "base" and following.mostly_verb)
             )
         return word.kind in ("be", "auxiliary")
 
@@ -110,7 +120,7 @@ class _Reader:
         if last.kind == "preposition":
             return word.form == "ing" and (has_object or following.kind == "preposition")
         if last.kind == "verb":
-            return word.form == "ing" and (last.head in LEADING_VERBS or has_object)
+            return word.form == "ing" and (last.head in LEADING_VERBS or last.passive or has_object)
         if last.head in ("who", "which", "that"):
             return word.form != "base" or word.mostly_verb
         if last.kind == "and" and not self._clause_has_verb:
@@ -141,7 +151,7 @@ class _Reader:
             # "a man is cut an onion" is a slip for the active.
             has_object = self._peek(1).kind in ("determiner", "pronoun")
             slip = word.form in ("base", "s") and (word.mostly_verb or has_object)
-            if not (self._subject and (word.form == "ing" or passive or slip)):
+            if not (self._phrases and (word.form == "ing" or passive or slip)):
                 return Phrase("verb", "be", finite=True)
             self._at += 1
             return Phrase("verb", word.verb, finite=True, passive=passive and not has_object)
@@ -149,18 +159,16 @@ class _Reader:
             return Phrase("verb", "be", finite=True)
         infinitive = self._peek(-1).text == "to"
         self._at += 1
-        passive = (
-            not auxiliary
-            and word.form == "past"
-            and (self._peek().text == "by" or (word.tag == "VBN" and self._before_preposition()))
-        )
+        passive = not auxiliary and word.form == "past" and self._is_bare_passive(word)
         finite = bool(auxiliary) or not (word.form == "ing" or passive or infinitive)
         return Phrase("verb", word.verb, finite=finite, passive=passive)
 
-    def _before_preposition(self) -> bool:
-        # "a bowl filled with rice", but "a man jumped into a pool".
-        is_thing = self._subject is not None and self._subject.head not in PEOPLE
-        return self._peek().kind == "preposition" and (is_thing or self._peek(-1).verb == "dress")
+    def _is_bare_passive(self, verb: Word) -> bool:
+        following = self._peek()
+        if following.kind != "preposition":
+            return False
+        has_later_verb = any(self._peek(ahead).kind == "be" for ahead in range(1, 5))
+        return following.text == "by" or verb.verb in _STATES or has_later_verb
 
     def _helps_next_verb(self) -> bool:
         word, following = self._peek(), self._peek(1)
@@ -209,7 +217,8 @@ class _Reader:
         if word.mostly_adjective:
             if following.kind == "and":
                 return head is None and self._peek(2).mostly_adjective
-            return following.kind == "content" and following.can_be_noun and head is None
+            following = self._peek(2) if following.kind == "adverb" else following
+            return head is None and (following.can_be_noun or following.mostly_adjective)
         return False
 
     def _joins_modifiers(self) -> bool:
@@ -221,25 +230,40 @@ class _Reader:
     def _ends_noun_phrase(self, head: Word, singular: bool) -> bool:
         """Whether the next content word is the verb of `head`, not the rest of a compound noun."""
         word, following = self._peek(), self._peek(1)
-        if not word.verb or word.noun in PEOPLE - {"cook", "host"}:
+        if word.text == "can":
+            return self._is_auxiliary()
+        if not word.verb or (word.noun in PEOPLE and word.noun not in ("cook", "host")):
             return False
         if (head.text, word.noun) in _COMPOUNDS or (word.text, following.noun) in _COMPOUNDS:
             return False
         if word.form == "ing":
             return word.text not in _THINGS or head.noun in PEOPLE or following.kind == "determiner"
         if word.form == "past":
+            # "a red haired woman", "cooking some tasty fried rice"
+            describes = following.can_be_noun and head.noun not in PEOPLE
+            if describes and (following.noun in PEOPLE or not self._wants_verb()):
+                return False
+            # "a gas stove", "the muddy ground"
+            if not word.mostly_verb and head.noun not in PEOPLE and following.kind != "determiner":
+                return False
             return not word.can_be_noun or not self._clause_has_finite_verb
         if not word.can_be_noun:
             return True
         if self._clause_has_finite_verb or following.kind == "be" or following.text == "of":
             return False
+        is_opening = self._subject is None and self._after_preposition()
+        is_one_thing = head.noun not in PEOPLE and not head.plural
+        if is_opening and is_one_thing:
+            return False
         if following.kind in ("determiner", "pronoun"):
             return True
+        if is_one_thing and word.text in _EVENTS:
+            return False
+        # "a boy band sings"
+        if word.form == "base" and following.mostly_verb and following.form == "s":
+            return word.mostly_verb and not is_one_thing
         if head.noun in PEOPLE and head.noun not in ("baby", "male", "female", "human"):
             return True
-        # "a polar bear walks", "the potato slices fall"
-        if following.mostly_verb and following.form == "s":
-            return False
         if word.form == "s":
             if self._subject and self._subject.plural:
                 return False

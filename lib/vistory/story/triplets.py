@@ -1,5 +1,6 @@
 """The subject, verb and object of an English caption."""
 
+from itertools import pairwise
 from typing import TypeAlias
 
 from vistory.story.phrases import LEADING_VERBS, PEOPLE, Phrase, phrases_of
@@ -17,7 +18,7 @@ _MEASURES = word_set(
 )
 _MEDIA = word_set(
     """video clip footage scene picture image photo shot view close-up closeup recording animation
-    compilation montage slideshow"""
+    compilation montage slideshow cartoon film"""
 )
 _PRONOUNS = {
     **dict.fromkeys(word_set("someone somebody anyone i you me"), "person"),
@@ -35,6 +36,8 @@ _PRONOUNS = {
 #: "in front of a car" and "on top of a box" are prepositions.
 _PLACES = word_set("front top side middle back edge end bottom")
 _RELATIVES = word_set("who which that")
+#: In "sings and plays a guitar", the guitar is not sung.
+_INTRANSITIVE = word_set("sing dance talk speak sit stand walk run jump lie laugh smile cry swim")
 _NOTHING = Phrase("clause", "")
 
 
@@ -49,6 +52,9 @@ def triplet_of(caption: str) -> Triplet:
     verb, rest = phrases[main], phrases[main + 1 :]
     if verb.passive:
         return _agent(rest), verb.head, subject
+    # "peels and slices an apple"
+    if [it.kind for it in rest[:2]] == ["and", "verb"] and verb.head not in _INTRANSITIVE:
+        rest = rest[2:]
     return subject, verb.head, _object(rest)
 
 
@@ -69,14 +75,18 @@ def with_people_merged(triplet: Triplet) -> Triplet:
 def _with_heads_after_of(phrases: list[Phrase]) -> list[Phrase]:
     kept: list[Phrase] = []
     for phrase in phrases:
-        if phrase.kind == "noun" and len(kept) > 1 and kept[-1].head == "of":
-            whole = kept[-2]
-            if whole.kind == "noun" and (
-                not whole.head or any(whole.head in it for it in (_MEASURES, _MEDIA, _PLACES))
-            ):
-                del kept[-2:]
+        if phrase.kind == "noun" and len(kept) > 1 and _only_introduces(kept[-2], kept[-1]):
+            del kept[-2:]
         kept.append(phrase)
     return kept
+
+
+def _only_introduces(noun: Phrase, link: Phrase) -> bool:
+    if noun.kind != "noun":
+        return False
+    if noun.head in _MEDIA:
+        return link.head in ("of", "about")
+    return link.head == "of" and (not noun.head or noun.head in _MEASURES or noun.head in _PLACES)
 
 
 def _without_opening(phrases: list[Phrase]) -> list[Phrase]:
@@ -147,7 +157,7 @@ def _after_leading_verbs(phrases: list[Phrase], at: int) -> int:
 
 
 def _agent(rest: list[Phrase]) -> str:
-    for phrase, following in zip(rest, rest[1:], strict=False):
+    for phrase, following in pairwise(rest):
         if phrase.kind == "clause":
             break
         if phrase.head == "by" and following.kind == "noun":
@@ -157,15 +167,11 @@ def _agent(rest: list[Phrase]) -> str:
 
 def _object(rest: list[Phrase]) -> str:
     """The direct object, or failing that the object of a preposition."""
-    for at, phrase in enumerate(rest):
+    for phrase in rest:
         if phrase.kind == "noun" and phrase.head:
             # "himself" and "something" are objects too, though they name nothing.
             return _name(phrase)
-        # "peels and slices an apple"
-        shares_object = phrase.kind == "verb" and at == 1 and rest[0].kind == "and"
-        if phrase.kind == "and" and at == 0 and rest[1:] and rest[1].kind == "verb":
-            continue
-        if phrase.kind not in ("noun", "preposition") and not shares_object:
+        if phrase.kind not in ("noun", "preposition"):
             break
     return ""
 

@@ -18,7 +18,8 @@ def word_set(text: str) -> frozenset[str]:
 
 _CLOSED_CLASSES: dict[Kind, str] = {
     "determiner": """a an the some his her its their my your our this these those another each every
-        any no several many few both all various one two three four five six seven eight nine ten""",
+        any no several many few both all various one two three four five six seven eight nine
+        ten""",
     "pronoun": """he she they i we you it him them me us someone somebody anyone everyone everybody
         something anything everything nothing himself herself itself themselves""",
     "be": "is are was were am be been being",
@@ -31,7 +32,7 @@ _CLOSED_CLASSES: dict[Kind, str] = {
     "clause": """who which that where while whilst when how what why because if whether until whose
         .""",
     "adverb": """there here not very also just still together away again now too so really almost
-        apart forth aside outdoors indoors alone fast""",
+        apart forth aside outdoors indoors alone fast forward backward backwards well""",
 }
 _KINDS = {word: kind for kind, text in _CLOSED_CLASSES.items() for word in text.split()}
 _TOKEN = re.compile(r"[^\W_]+(?:-[^\W_]+)*|[.!?;](?=\s)")
@@ -40,7 +41,11 @@ _BEFORE_CONTRACTION = word_set("he she it that there here who what they we you i
 _TITLES = word_set("mr mrs ms dr st vs")
 # lemminflect offers several lemmas for these, or none.
 _NOUN_LEMMAS = {
-    **{word: word for word in word_set("news pants jeans shorts clothes pasta data media tennis")},
+    **{
+        word: word for word in word_set("news pants jeans shorts clothes sunglasses data media top")
+    },
+    **dict.fromkeys(word_set("chili chilli chilies chillies"), "chili"),
+    "wheelies": "wheelie",
     "leaves": "leaf",
     "knives": "knife",
     "mans": "man",
@@ -82,23 +87,33 @@ END = Word("", "clause")
 
 
 def words_of(caption: str) -> list[Word]:
-    tokens = _TOKEN.findall(unicodedata.normalize("NFKC", caption).lower())
+    plain = unicodedata.normalize("NFKC", caption).lower()
+    tokens = _TOKEN.findall(plain.replace(" as well as ", " and ").replace("&", " and "))
     texts: list[str] = []
     for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
         previous = texts[-1] if texts else ""
         if token in ".!?;":
             if len(previous) > 1 and previous not in _TITLES:
                 texts.append(".")
+        elif (previous, token) == ("it", "s") and _is_possessive(texts, following):
+            texts[-1] = "its"
         elif token in _CONTRACTED and previous in _BEFORE_CONTRACTION:
             texts.append(_CONTRACTED[token])
         elif token == "s":
-            # "a man's running", "a man's dog"
-            texts.append("is" if _word(following).form == "ing" else "'s")
+            # "a man's running", "a man's dog", "two chili's are cut"
+            if _word(following).kind == "content":
+                texts.append("is" if _word(following).form == "ing" else "'s")
         elif token == "t" and previous.endswith("n") and previous not in _KINDS:
-            texts[-1] = {"can": "can", "won": "will"}.get(previous, previous[:-1])
+            texts[-1:] = {"can": "can", "won": "will"}.get(previous, previous[:-1]), "not"
         else:
             texts.append(token)
     return [_word(text) for text in texts]
+
+
+def _is_possessive(before: list[str], following: str) -> bool:
+    """Whether "it's", with "it" the last of `before`, is a slip for "its"."""
+    opens_clause = len(before) == 1 or _KINDS.get(before[-2]) in ("clause", "and")
+    return not opens_clause and _word(following).form != "ing"
 
 
 @lru_cache(maxsize=200_000)
@@ -121,12 +136,18 @@ def _word(text: str) -> Word:
     elif not lemmas and not usual_tag.startswith("JJ"):
         is_plural = len(text) > 3 and text.endswith("s") and not text.endswith(("ss", "us", "is"))
         lemmas = (is_plural and getAllLemmasOOV(text, "NOUN")) or {"NOUN": (text,)}
+    elif "VERB" not in lemmas and len(text) > 8 and text.endswith("ing") and "NOUN" in lemmas:
+        # "weightlifting"
+        lemmas = lemmas | getAllLemmasOOV(text, "VERB")
     noun = _NOUN_LEMMAS.get(text) or lemmas.get("NOUN", (text,))[0]
     verb = lemmas.get("VERB", ("",))[0]
     form = _form(text, verb)
     if form == "s" and "NOUN" not in lemmas:
         noun = verb
-    return Word(text, "content", usual_tag, noun or text, verb, form, "NOUN" in lemmas)
+    # lemminflect knows "pan" and "log" only as verbs, and "t-shirt" not at all.
+    tagged_as_noun = usual_tag.startswith("NN") and form != "ing"
+    can_be_noun = "NOUN" in lemmas or not lemmas or tagged_as_noun or text in _NOUN_LEMMAS
+    return Word(text, "content", usual_tag, noun or text, verb, form, can_be_noun)
 
 
 def _form(text: str, verb: str) -> VerbForm:
