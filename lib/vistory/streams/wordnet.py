@@ -98,11 +98,12 @@ def _read(database: Path) -> Any:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The multilingual functions")
             reader = EnglishReader(f"{database}/wordnet/" if zipped else str(database), None)
-        version = reader.get_version()
-        # The data files are opened lazily, so find a missing or cut one now.
-        for word, pos in (("zebra", "n"), ("rain", "v")):
-            reader.synsets(word, pos)
-    except (OSError, ValueError, BadZipFile, WordNetError, StopIteration) as error:
+            version = reader.get_version()
+            # The data files are read lazily, so look near their ends now for a cut one.
+            warnings.filterwarnings("error", "No WordNet synset")
+            reader.synsets("weekend", "n")
+            reader.synsets("rain", "v")
+    except (OSError, ValueError, BadZipFile, WordNetError, StopIteration, UserWarning) as error:
         raise UserError(f"WordNet in {database} cannot be read ({error}). {_HOW_TO_GET}") from None
     if version != "3.0":
         raise UserError(f"WordNet in {database} is version {version}, not 3.0. {_HOW_TO_GET}")
