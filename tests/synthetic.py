@@ -4,7 +4,8 @@ import numpy as np
 
 from vistory.arrays import take_rows
 from vistory.config import Fusion
-from vistory.fusion.classifier import TrainingSet
+from vistory.fusion.classifier import TrainingSet, soft_targets
+from vistory.fusion.examples import Examples, NetworkTask
 from vistory.head import Head
 
 WIDTHS = {"object": 24, "scene": 12, "generic": 32}
@@ -47,3 +48,9 @@ def training_set(streams, truth, rows, *, names=None, may_refit=True):
     return TrainingSet(
         take_rows(streams, rows), truth[rows], np.arange(count), is_val, may_refit, bases, names
     )
+
+
+def network_task(settings, noise=3.0):
+    truth = one_hot(80, 4)
+    examples = Examples(embeddings_of(truth, noise)[0], soft_targets(truth))
+    return NetworkTask(examples.take(slice(40)), examples.take(slice(40, 80)), True, settings, 0)

@@ -4,12 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.synthetic import QUICK, embeddings_of, one_hot, training_set
+from tests.synthetic import QUICK, embeddings_of, network_task, one_hot, training_set
 from vistory.arrays import take_rows
 from vistory.config import Fusion
 from vistory.errors import UserError
 from vistory.fusion.classifier import fit_classifier, soft_targets
-from vistory.fusion.examples import Examples, NetworkTask
 from vistory.fusion.metrics import mean_average_precision, top_k
 from vistory.fusion.names import ClassNames
 from vistory.fusion.network import initial_weights
@@ -20,12 +19,6 @@ NETWORK_ONLY = QUICK.model_copy(update={"linear_path": False})
 
 def fit(data, settings=QUICK, seed=0):
     return fit_classifier(data, settings, seed, train_network)
-
-
-def network_task(settings, noise=3.0):
-    truth = one_hot(80, 4)
-    examples = Examples(embeddings_of(truth, noise)[0], soft_targets(truth))
-    return NetworkTask(examples.take(slice(40)), examples.take(slice(40, 80)), True, settings, 0)
 
 
 def test_the_layers_have_the_papers_sizes():

@@ -146,6 +146,11 @@ def test_mistakes_in_a_table(read, rows, message):
         read(*rows)
 
 
+def test_beside_class_folders_a_train_folder_of_videos_is_a_class():
+    found = labels_from_folders(collection(["bus/a.mp4", "train/b.mp4"]), config.Labels())
+    assert (found.classes, found.splits) == (("bus", "train"), {})
+
+
 def test_folders():
     videos = [
         *("loose.mp4", "cat/a.mp4", "cat/test/b.mp4", "Cat/c.mp4", "a;b/d.mp4"),

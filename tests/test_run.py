@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -10,6 +11,9 @@ import pytest
 
 from tests.commands import attempt, metrics, predictions, table, vistory
 from tests.conftest import SMALL
+from tests.synthetic import network_task
+from vistory.config import Fusion, Training
+from vistory.files import LocalPath
 
 CLASSES = ["astronaut", "cat", "coffee", "coins", "galaxies", "rocket"]
 
@@ -159,3 +163,24 @@ def test_a_mistake_gets_one_message_and_changes_nothing(folder, monkeypatch, arg
     assert outcome.code == 2
     assert re.fullmatch(f"Error: .*{message}.*\n", outcome.error)
     assert {path: path.stat().st_mtime_ns for path in folder.rglob("*")} == before
+
+
+def test_ray_train_resumes_from_its_checkpoint(first_run, tmp_path):
+    from vistory.pipeline.ray_train import train_on_ray
+
+    def train(epochs, seed):
+        task = replace(network_task(Fusion(max_epochs=epochs)), refit=False, seed=seed)
+        return train_on_ray(task, Training(checkpoint_every_s=0), LocalPath(tmp_path / "run"))
+
+    # Another seed cannot give the same first losses, except from the checkpoint.
+    begun, resumed = train(2, seed=0), train(4, seed=1)
+    assert (resumed.val_loss[:2], len(resumed.val_loss)) == (begun.val_loss, 4)
+
+
+def test_backbones_swap_and_the_papers_formulas_run(clips, tmp_path):
+    options = [option.replace("resnet18", "resnet50") for option in SMALL]
+    vistory("run", clips / "demo", "--out", tmp_path, *options, "--set=preset=paper-methods")
+    assert metrics(tmp_path)["classification"]["test"]["top1"] == 1
+    rows = table(tmp_path, "explanations.parquet")
+    assert {row["method"] for row in rows} == {"ascent"}
+    assert "espresso" in [row["name"] for row in rows if row["label"] == "coffee"]

@@ -18,7 +18,7 @@ from vistory.head import Head
 _START_SPREAD = 0.01
 # A name that is far above its low average may still be absent. Counting part of the average
 # favours what is really in the picture.
-_PRESENCE = 0.2
+_PRESENCE = {"object": 0.3, "scene": 0.1}
 
 
 class Miner(Protocol):
@@ -65,7 +65,7 @@ class Prototypes:
         # Names that swing widely in all videos would otherwise top every class.
         steadied: Floats = representation / np.sqrt(spreads / spreads.mean())
         mean = self.mean_scores[stream]
-        return np.asarray(steadied + _PRESENCE * (mean - mean.mean()))
+        return np.asarray(steadied + _PRESENCE[stream] * (mean - mean.mean()))
 
 
 @dataclass(frozen=True)

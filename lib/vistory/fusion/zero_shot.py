@@ -15,7 +15,7 @@ from vistory.fusion.transfer import Transfer
 
 # Some names score high on everything. All of their training mean is too much to take off, because
 # it also says how common a thing is.
-_MEAN_REMOVED = 0.4
+_MEAN_REMOVED = 0.3
 # Directions with this many times the average variance lose half of it.
 _VIDEO_DAMPING, _PROMPT_DAMPING = 30, 10
 _LOGITS_PER_TEXT_COSINE, _LOGITS_PER_OSR_COSINE = 100, 10
