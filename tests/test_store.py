@@ -25,7 +25,7 @@ def trained_model(seed=0):
         STREAMS, TRUTH, slice(40), names=ClassNames("generic", CENTRES["generic"][:, None])
     )
     classifier = fit_classifier(data, QUICK, seed, train_network).classifier
-    return Model("digest", list("abcd"), {}, {}, {}, classifier, random_heads())
+    return Model("digest", {}, {}, {}, list("abcd"), classifier, random_heads())
 
 
 def test_a_saved_model_predicts_the_same_and_replaces_only_its_own_files(tmp_path):

@@ -30,6 +30,10 @@ Labels: TypeAlias = Annotated[
         show_default="the class folders",
     ),
 ]
+Captions: TypeAlias = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="A table video,caption[,split], to learn stories from."),
+]
 Classes: TypeAlias = Annotated[
     str | None,
     typer.Option(metavar="FILE", help="The classes to rank, one name a line, trained or not."),
@@ -65,27 +69,30 @@ def run(
     ] = None,
     out: Out = None,
     labels: Labels = None,
+    captions: Captions = None,
     classes: Classes = None,
+    tune: Annotated[bool, typer.Option("--tune", help="Sweep first, and use the winner.")] = False,
     frames: Frames = None,
     config_file: ConfigFile = None,
     assignments: Assignments = None,
     moved: Moved = False,
     verbose: Verbose = False,
 ) -> None:
-    """Extract features, learn the classes, and predict for every video."""
+    """Extract features, learn classes and stories, and predict for every video."""
     config = _config(config_file, assignments, frames)
     if videos is None:
-        if labels is not None:
-            raise UserError("--labels needs the VIDEOS that it describes.")
+        if labels is not None or captions is not None:
+            raise UserError("A labels or captions file needs the VIDEOS that it describes.")
         from vistory.demo import demo_folder, make_demo
 
         say("No VIDEOS given, so this is the demo: clips made from public-domain photographs")
         make_demo(demo_folder())
-        videos, labels = str(demo_folder() / "demo"), str(demo_folder() / "labels.csv")
+        names = ("demo", "labels.csv", "captions.csv")
+        videos, labels, captions = (str(demo_folder() / name) for name in names)
     job = _job(locate(videos), out, config, moved, verbose)
     from vistory.pipeline.run import run
 
-    run(job, _label_source(labels), _optional(classes))
+    run(job, _label_source(labels), _optional(captions), _optional(classes), tune=tune)
 
 
 @app.command()
@@ -121,10 +128,11 @@ def predict(
 ) -> None:
     """Apply a trained model, or just class names, to other videos."""
     config = _config(config_file, assignments, frames)
-    from vistory.pipeline.apply import apply, find_model, with_recipe_of
+    from vistory.pipeline.apply import Models, apply, find_models, with_recipe_of
     from vistory.pipeline.job import open_job
 
-    trained = None if model is None else find_model(locate(model))
+    models = Models() if model is None else find_models(locate(model))
+    trained = models.either
     job = open_job(
         locate(videos),
         _optional(out),
@@ -134,7 +142,7 @@ def predict(
         revisions=trained.revisions if trained else None,
         suffix="-predictions",
     )
-    apply(job, trained, _optional(classes))
+    apply(job, models, _optional(classes))
 
 
 @app.command()
@@ -142,6 +150,7 @@ def evaluate(
     videos: Videos,
     out: Out = None,
     labels: Labels = None,
+    captions: Captions = None,
     frames: Frames = None,
     config_file: ConfigFile = None,
     assignments: Assignments = None,
@@ -152,7 +161,29 @@ def evaluate(
     job = _job(locate(videos), out, _config(config_file, assignments, frames), moved, verbose)
     from vistory.pipeline.evaluate import evaluate
 
-    evaluate(job, _label_source(labels))
+    evaluate(job, _label_source(labels), _optional(captions))
+
+
+@app.command()
+def tune(
+    videos: Videos,
+    out: Out = None,
+    labels: Labels = None,
+    captions: Captions = None,
+    trials: Annotated[int | None, typer.Option(help="In all.", show_default="30")] = None,
+    frames: Frames = None,
+    config_file: ConfigFile = None,
+    assignments: Assignments = None,
+    moved: Moved = False,
+    verbose: Verbose = False,
+) -> None:
+    """Search the settings on validation videos, and write the winner to best.yaml."""
+    by_flag = [] if trials is None else [f"sweep.trials={trials}"]
+    config = _config(config_file, [*(assignments or []), *by_flag], frames)
+    job = _job(locate(videos), out, config, moved, verbose)
+    from vistory.pipeline.sweep import tune
+
+    tune(job, _label_source(labels), _optional(captions))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,6 +1,6 @@
 """Every setting and its default."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import yaml
@@ -139,6 +139,48 @@ class ZeroShot(Settings):
     word_vectors: str | None = None
 
 
+class Story(Settings):
+    """Subject, verb and object."""
+
+    level: Literal["auto", "L1-FG", "L2-FG-BG", "L3-FG-BG", "L3-Temp"] = "auto"
+    #: The paper's k, q (as a share of the frames) and c, and the SVMs' C.
+    top_features: PositiveInt = 60
+    top_frames: Annotated[float, Field(gt=0, le=1)] = 0.5
+    top_responses: PositiveInt = 10
+    cost: PositiveFloat = 0.35
+    background: Literal["generic", "scores"] = "generic"
+    foreground_weight: NonNegativeFloat = 0.4
+    all_captions: bool = True
+    word_gain: NonNegativeFloat = 0.07
+    second_level_share: Fraction = 0.7
+    merge_people: bool = False
+    min_count: PositiveInt = 2
+    most_words: PositiveInt = 1000
+    wordnet: str | None = None
+
+
+class Sweep(Settings):
+    trials: PositiveInt = 30
+    #: The values to try, by setting.
+    space: dict[str, Annotated[list[Any], Field(min_length=1)]] = {
+        "fusion.object_units": [125, 250, 500],
+        "fusion.scene_units": [25, 50, 100],
+        "fusion.generic_units": [125, 250, 500],
+        "fusion.fusion_units": [125, 250, 500],
+        "fusion.learning_rate": [0.0002, 0.0005, 0.001, 0.002],
+        "fusion.weight_decay": [0.0, 0.05, 0.5],
+        "fusion.input_dropout": [0.2, 0.4, 0.6],
+        "fusion.dropout": [0.1, 0.3, 0.5],
+        "fusion.mixup": [0.0, 0.3, 0.6, 1.0],
+        "explanations.penalty": [0.0001, 0.001, 0.01, 0.1],
+        "zero_shot.top_classes": [1, 2, 3, 5, 10],
+        "story.top_features": [15, 30, 60, 120],
+        "story.top_frames": [0.25, 0.5, 0.75, 1.0],
+        "story.top_responses": [3, 5, 10, 20],
+        "story.cost": [0.1, 0.2, 0.35, 0.7, 1.5],
+    }
+
+
 class Evaluation(Settings):
     cross_validate: bool = False
     folds: Annotated[int, Field(ge=2)] = 5
@@ -168,6 +210,8 @@ class Config(Settings):
     fusion: Fusion = Fusion()
     explanations: Explanations = Explanations()
     zero_shot: ZeroShot = ZeroShot()
+    story: Story = Story()
+    sweep: Sweep = Sweep()
     evaluation: Evaluation = Evaluation()
     training: Training = Training()
 
@@ -182,9 +226,24 @@ def parse_config(text: str | bytes = "", assignments: Iterable[str] = ()) -> Con
     if not isinstance(tree, dict):
         raise UserError("The configuration file must hold `key: value` lines.")
     for assignment in assignments:
-        _assign(tree, assignment)
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError(f"--set takes KEY=VALUE, such as seed=1; got '{assignment}'.")
+        _assign(tree, key.strip(), _parse_yaml(value, f"The value in --set {assignment}"))
+    return _validated(_merged(PRESETS.get(str(tree.get("preset")), {}), tree))
+
+
+def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
+    """`changes` are by `section.key`."""
+    tree = config.model_dump()
+    for key, value in changes.items():
+        _assign(tree, key, value)
+    return _validated(tree)
+
+
+def _validated(tree: dict[str, Any]) -> Config:
     try:
-        return Config.model_validate(_merged(PRESETS.get(str(tree.get("preset")), {}), tree))
+        return Config.model_validate(tree)
     except ValidationError as error:
         raise UserError(_explain(error)) from None
 
@@ -202,16 +261,13 @@ def _parse_yaml(text: str | bytes, source: str) -> Any:
         raise UserError(f"{source} is not valid YAML: {error}") from None
 
 
-def _assign(tree: dict[str, Any], assignment: str) -> None:
-    key, equals, value = assignment.partition("=")
-    if not equals:
-        raise UserError(f"--set takes KEY=VALUE, such as seed=1; got '{assignment}'.")
-    *sections, leaf = key.strip().split(".")
+def _assign(tree: dict[str, Any], key: str, value: Any) -> None:
+    *sections, leaf = key.split(".")
     for section in sections:
         if not isinstance(tree.get(section), dict):
             tree[section] = {}
         tree = tree[section]
-    tree[leaf] = _parse_yaml(value, f"The value in --set {assignment}")
+    tree[leaf] = value
 
 
 def _explain(error: ValidationError) -> str:

@@ -14,6 +14,14 @@ _PAPER_METHODS: dict[str, Any] = {
     },
     "explanations": {"method": "ascent"},
     "zero_shot": {"method": "osr"},
+    "story": {
+        "background": "scores",
+        "foreground_weight": 1,
+        "all_captions": False,
+        "word_gain": 0,
+        "second_level_share": 0,
+        "merge_people": True,
+    },
 }
 _PAPER_BACKBONES = {
     "object": {"architecture": "vgg19"},

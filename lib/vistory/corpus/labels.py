@@ -17,6 +17,8 @@ _SPLITS = {
     **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+# No label can hold a line break.
+_ONLY_CAPTIONED = frozenset({"\ncaptioned"})
 _UNLABELLED_FOLDERS = ("", "unlabelled", "unlabeled")
 
 
@@ -33,6 +35,12 @@ class Annotations:
     groups: dict[str, str]
     #: The table's spellings that match no listed video.
     missing: tuple[str, ...]
+    captioned: frozenset[str] = frozenset()
+
+    @property
+    def strata(self) -> dict[str, frozenset[str]]:
+        """What videos are split by. Those with only captions are shared out like a class."""
+        return dict.fromkeys(sorted(self.captioned), _ONLY_CAPTIONED) | self.labels
 
 
 NO_LABELS = Annotations((), {}, {}, {}, ())

@@ -18,7 +18,7 @@ from vistory.fusion.transfer import Transfer
 _MEAN_REMOVED = 0.3
 # Directions with this many times the average variance lose half of it.
 _VIDEO_DAMPING, _PROMPT_DAMPING = 30, 10
-_LOGITS_PER_TEXT_COSINE, _LOGITS_PER_OSR_COSINE = 100, 10
+_LOGITS_PER_TEXT_COSINE, _OSR_LOGIT_SPREAD = 100, 2
 # A logistic regression for "this video is of a new class"; see docs/methods.md.
 _PER_STANDARD_SCORE, _PER_DOUBT, _NEW_BIAS = 1.3, 0.8, -1.8
 
@@ -60,10 +60,14 @@ class ByOsr:
     transfer: Transfer
 
     def logits(self, embeddings: Streams, trained_probabilities: Floats) -> Floats:
-        return _LOGITS_PER_OSR_COSINE * self.transfer.by_osr(trained_probabilities)
+        cosines = self.transfer.by_osr(trained_probabilities)
+        # The prototypes are much alike, so their cosines differ too little to serve as logits.
+        return np.asarray(_OSR_LOGIT_SPREAD * cosines / (cosines.std(1, keepdims=True) + 1e-6))
 
     def standard_scores(self, embeddings: Streams) -> Floats:
-        return np.zeros((len(embeddings["object"]), len(self.transfer.target_words)))
+        # The score that speaks neither for a name nor against it.
+        shape = len(embeddings["object"]), len(self.transfer.target_words)
+        return np.full(shape, -_NEW_BIAS / _PER_STANDARD_SCORE)
 
 
 def name_directions(names: ClassNames) -> Floats:

@@ -1,6 +1,7 @@
 """The user's labels: read and checked before the long work, and split after it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
 from vistory.console import count, say
@@ -29,7 +30,7 @@ def read_annotations(job: Job, source: LabelSource) -> Annotations:
             raise UserError(f"Nothing can be learned from {source}: {problem}.")
         cause = f"the folders cannot be classes: {problem}" if found.labels else "no labels"
         say(f"No classifier is trained ({cause})")
-        return NO_LABELS
+        return replace(NO_LABELS, splits=found.splits)
     origin = "folder names (--labels none turns this off)" if source == "folders" else source
     say(f"Labels from {origin}")
     say(
@@ -74,8 +75,9 @@ def trained_classes(labels: Mapping[str, frozenset[str]], splits: Mapping[str, s
 
 
 def _split(job: Job, annotations: Annotations, splitter: Splitter) -> dict[str, str]:
+    strata = annotations.strata
     return assign_splits(
-        {id_: annotations.labels[id_] for id_ in splitter.ids if id_ in annotations.labels},
+        {id_: strata[id_] for id_ in splitter.ids if id_ in strata},
         given=annotations.splits,
         together=splitter.together,
         kept=read_splits(job.out.splits, _split_digest(job, annotations)),
@@ -86,7 +88,8 @@ def _split(job: Job, annotations: Annotations, splitter: Splitter) -> dict[str, 
 
 def _split_digest(job: Job, annotations: Annotations) -> str:
     # Which splits are drawn depends on which are given.
-    given = {split for video, split in annotations.splits.items() if video in annotations.labels}
+    strata = annotations.strata
+    given = {split for video, split in annotations.splits.items() if video in strata}
     return digest(job.config.seed, job.config.split.model_dump(), sorted(given))
 
 

@@ -1,47 +1,94 @@
 """What the commands that learn have in hand once the features are stored."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
-from vistory.arrays import Streams
+import vistory
+from vistory.arrays import Ints, Streams
+from vistory.corpus.captions import Captions
 from vistory.corpus.labels import Annotations
+from vistory.errors import UserError
+from vistory.files import Location
+from vistory.hashing import digest
 from vistory.head import Head
-from vistory.pipeline.extract import Extracted
+from vistory.pipeline.captioned import check_story_splits, read_given
+from vistory.pipeline.extract import Extracted, extract
 from vistory.pipeline.folds import Fold, Splitter
 from vistory.pipeline.job import Job
-from vistory.pipeline.labelled import trained_classes
-from vistory.pipeline.meanings import text_names
+from vistory.pipeline.labelled import LabelSource, planned_splits, settle_splits, trained_classes
+from vistory.pipeline.meanings import check_names, text_names
+from vistory.pipeline.ranking import new_among
 from vistory.pipeline.study import Study, truth_of
+from vistory.store.features import StoredVideo
+from vistory.story.triplets import Triplet, triplet_of, with_people_merged
+from vistory.story.vocabulary import Told, count_words
 
 
 @dataclass(frozen=True)
 class Prepared:
+    """Rows are the videos that have features, in id order. Anything large is read when needed."""
+
     job: Job
     annotations: Annotations
+    captions: Captions
     extracted: Extracted
     heads: Mapping[str, Head]
-    embeddings: Streams
-    splitter: Splitter
 
-    @classmethod
-    def load(
-        cls, job: Job, annotations: Annotations, extracted: Extracted, heads: Mapping[str, Head]
-    ) -> Self:
-        contents = {video.video_id: video.content_digest for video in extracted.videos}
-        splitter = Splitter(list(contents), [annotations.groups, contents], job.config)
-        embeddings = job.features.mean_embeddings(extracted.videos)
-        return cls(job, annotations, extracted, heads, embeddings, splitter)
+    @cached_property
+    def splitter(self) -> Splitter:
+        contents = {video.video_id: video.content_digest for video in self.extracted.videos}
+        return Splitter(list(contents), [self.annotations.groups, contents], self.job.config)
 
     @property
     def ids(self) -> Sequence[str]:
         return self.splitter.ids
 
-    @property
+    @cached_property
+    def embeddings(self) -> Streams:
+        return self.job.features.mean_embeddings(self.extracted.videos)
+
+    @cached_property
     def labels(self) -> dict[str, frozenset[str]]:
-        """Of the videos that have features."""
         given = self.annotations.labels
         return {id_: given[id_] for id_ in self.ids if id_ in given}
+
+    @cached_property
+    def splits(self) -> dict[str, str]:
+        """Of the labelled and the captioned videos."""
+        if not self.annotations.strata:
+            return {}
+        splits = settle_splits(self.job, self.annotations, self.splitter)
+        if self.annotations.captioned:
+            check_story_splits(self.annotations, splits)
+        return splits
+
+    @cached_property
+    def triplets(self) -> dict[str, list[Triplet]]:
+        sentences, merge = self.captions.sentences, self.job.config.story.merge_people
+        captioned = (id_ for id_ in self.ids if id_ in self.annotations.captioned)
+        found = {
+            it: self.captions.triplets.get(it) or map(triplet_of, sentences[it]) for it in captioned
+        }
+        return {
+            it: list(map(with_people_merged, own) if merge else own) for it, own in found.items()
+        }
+
+    @cached_property
+    def told(self) -> dict[str, Told]:
+        return {id_: count_words(triplets) for id_, triplets in self.triplets.items()}
+
+    def told_at(self, rows: Ints) -> list[Told]:
+        return [self.told[self.ids[row]] for row in rows.tolist()]
+
+    def stored(self, rows: Ints) -> list[StoredVideo]:
+        return [self.extracted.videos[row] for row in rows.tolist()]
+
+    def only(self, ids: Collection[str]) -> Self:
+        kept = set(ids)
+        videos = [video for video in self.extracted.videos if video.video_id in kept]
+        return replace(self, extracted=replace(self.extracted, videos=videos))
 
     def study(self, classes: Sequence[str]) -> Study:
         columns = {name: index for index, name in enumerate(classes)}
@@ -56,8 +103,44 @@ class Prepared:
 
     def training_fold(self, splits: Mapping[str, str]) -> tuple[list[str], Fold]:
         """The classes that have a training video, and the videos of those classes or of none."""
-        labels = self.labels
-        classes = trained_classes(labels, splits)
+        classes = trained_classes(self.labels, splits)
         trained = set(classes)
-        usable = {it: splits[it] for it, names in labels.items() if not names or names & trained}
+        usable = {it: splits[it] for it, own in self.labels.items() if not own or own & trained}
         return classes, self.splitter.fold_of(usable, self.annotations.splits)
+
+    def story_fold(self, splits: Mapping[str, str]) -> Fold:
+        return self.splitter.fold_of({it: splits[it] for it in self.told}, self.annotations.splits)
+
+    def digest(self) -> str:
+        """Changes with anything that could change a model or a prediction."""
+        annotations, videos = self.annotations, self.extracted.videos
+        return digest(
+            vistory.__version__,
+            self.job.features.recipe.id,
+            self.job.config.model_dump(mode="json", exclude={"extraction", "evaluation", "sweep"}),
+            [(video.video_id, video.fingerprint, video.part.path) for video in videos],
+            {video: sorted(labels) for video, labels in annotations.labels.items()},
+            (annotations.splits, annotations.groups, self.heads["scene"].names),
+            (self.captions.sentences, self.captions.triplets),
+        )
+
+
+def prepare(
+    job: Job,
+    labels: LabelSource,
+    captions: Location | None,
+    *,
+    wanted: Sequence[str] = (),
+    needs: str | None = None,
+    check: Callable[[Annotations], None] = lambda annotations: None,
+) -> Prepared:
+    """Check every input, then extract. `needs` names a task that takes labels or captions."""
+    annotations, told = read_given(job, labels, captions)
+    if needs and not annotations.strata:
+        raise UserError(f"There is nothing to {needs}: give class folders, --labels or --captions.")
+    trained = trained_classes(annotations.labels, planned_splits(job, annotations))
+    check_names(job, trained, new_among(wanted, trained))
+    heads = job.load_heads()
+    job.claim_out()
+    check(annotations)
+    return Prepared(job, annotations, told, extract(job), heads)

@@ -1,35 +1,34 @@
 """The `run` and `extract` commands, stage by stage."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-import vistory
 from vistory.arrays import take_rows
 from vistory.corpus.labels import Annotations
 from vistory.files import Location
 from vistory.fusion.metrics import seen_and_unseen, summarise
 from vistory.hashing import digest
 from vistory.pipeline.explain import explain
-from vistory.pipeline.extract import Extracted, extract
+from vistory.pipeline.extract import extract
 from vistory.pipeline.job import Job
 from vistory.pipeline.labelled import (
     LabelSource,
-    planned_splits,
-    read_annotations,
-    settle_splits,
-    trained_classes,
 )
-from vistory.pipeline.meanings import check_names, why_not_recognisable
+from vistory.pipeline.meanings import why_not_recognisable
 from vistory.pipeline.predict import predict
-from vistory.pipeline.prepared import Prepared
+from vistory.pipeline.prepared import Prepared, prepare
 from vistory.pipeline.ranking import Ranking, new_among, positions_in, rank, read_classes
+from vistory.pipeline.stories import story_columns, story_scores, train_story
 from vistory.pipeline.study import truth_of
 from vistory.pipeline.summary import say_files, say_results, say_videos
+from vistory.pipeline.sweep import check_space, sweep
 from vistory.pipeline.train import train
 from vistory.store.formats import read_json, write_json
 from vistory.store.model import Model
+from vistory.store.triplets import write_triplets
 
 
 def extract_features(job: Job) -> None:
@@ -38,29 +37,37 @@ def extract_features(job: Job) -> None:
     say_files(job.out, [])
 
 
-def run(job: Job, labels: LabelSource, classes: Location | None) -> None:
-    annotations = read_annotations(job, labels)
-    wanted = read_classes(classes) if classes else None
-    trained = trained_classes(annotations.labels, planned_splits(job, annotations))
-    check_names(job, trained, new_among(wanted or [], trained))
-    heads = job.load_heads()
-    job.claim_out()
-    if annotations.labels:
-        job.check_training_resources()
-    extracted = extract(job)
+def run(
+    job: Job,
+    labels: LabelSource,
+    captions: Location | None,
+    classes: Location | None,
+    *,
+    tune: bool = False,
+) -> None:
+    def check_resources(annotations: Annotations) -> None:
+        if annotations.labels:
+            job.check_training_resources()
 
-    inputs = digest(_inputs_digest(job, annotations, extracted), wanted, heads["scene"].names)
+    wanted = read_classes(classes) if classes else []
+    if tune:
+        check_space(job.config)
+    needs = "tune" if tune else None
+    data = prepare(job, labels, captions, wanted=wanted, needs=needs, check=check_resources)
+    if tune:
+        data = replace(data, job=replace(job, config=sweep(data)))
+
+    inputs = digest(data.digest(), wanted, _counts(data))
     metrics = read_json(job.out.metrics)
     if metrics is None or metrics["digest"] != _with_results(inputs, job):
-        metrics = _learn_and_predict(Prepared.load(job, annotations, extracted, heads), wanted)
+        metrics = _learn_and_predict(data, wanted)
         # Written last: it vouches for the other results.
         write_json(job.out.metrics, metrics | {"digest": _with_results(inputs, job)})
-    say_results(extracted, metrics, job.out)
+    say_results(data.extracted, metrics, job.out)
 
 
-def _learn_and_predict(data: Prepared, wanted: list[str] | None) -> dict[str, Any]:
-    job, annotations = data.job, data.annotations
-    splits = settle_splits(job, annotations, data.splitter) if annotations.labels else {}
+def _learn_and_predict(data: Prepared, wanted: list[str]) -> dict[str, Any]:
+    job, annotations, splits = data.job, data.annotations, data.splits
     model = None
     if annotations.labels:
         classes, fold = data.training_fold(splits)
@@ -68,25 +75,43 @@ def _learn_and_predict(data: Prepared, wanted: list[str] | None) -> dict[str, An
         explain(job, model, take_rows(data.embeddings, np.union1d(fold.learned, fold.test)))
         wanted = wanted or _classes_to_rank(data, model)
     ranking = rank(job, model, wanted) if wanted else None
+    story, story_metrics = _tell_stories(data) if annotations.captioned else ({}, None)
     given = (annotations.labels.get(id_) for id_ in data.ids)
     known: dict[str, Sequence[Any]] = {
         "video_id": data.ids,
         "split": [splits.get(id_) or annotations.splits.get(id_) for id_ in data.ids],
         "given_labels": [None if labels is None else sorted(labels) for labels in given],
     }
-    predict(job, known, data.embeddings, data.heads, ranking)
+    predict(job, known | story, data.embeddings, data.heads, ranking)
     return {
-        "videos": {
-            "listed": len(job.collection.videos),
-            "predicted": len(data.ids),
-            "failed": len(data.extracted.failures),
-            "labelled_but_missing": list(annotations.missing),
-        },
+        "videos": _counts(data),
         "recipe": job.features.recipe.id,
         "extraction": data.extracted.figures,
-        "new_classes": new_among(wanted or [], model.classes if model else []),
+        "new_classes": new_among(wanted, model.classes if model else []),
         "classification": model and ranking and model.training | _test(data, splits, ranking),
+        "story": story_metrics,
     }
+
+
+def _counts(data: Prepared) -> dict[str, Any]:
+    return {
+        "listed": len(data.job.collection.videos),
+        "predicted": len(data.ids),
+        "failed": len(data.extracted.failures),
+        "labelled_but_missing": list(data.annotations.missing),
+        "captioned_but_missing": list(data.captions.missing),
+    }
+
+
+def _tell_stories(data: Prepared) -> tuple[dict[str, Sequence[Any]], dict[str, Any]]:
+    """The columns for predictions.parquet, and the scores."""
+    write_triplets(data.job.out.triplets, data.triplets, data.captions.sentences)
+    fold = data.story_fold(data.splits)
+    model = train_story(data, fold)
+    columns = story_columns(data.job, model.teller, data.heads, data.extracted.videos)
+    best = [columns["best_words"][row] for row in fold.test.tolist()]
+    test = story_scores(best, data.told_at(fold.test), data.told_at(fold.learned))
+    return columns, model.training | {"test": test}
 
 
 def _classes_to_rank(data: Prepared, model: Model) -> list[str]:
@@ -113,20 +138,9 @@ def _test(data: Prepared, splits: Mapping[str, str], ranking: Ranking) -> dict[s
     return {"test": scores}
 
 
-def _inputs_digest(job: Job, annotations: Annotations, extracted: Extracted) -> str:
-    return digest(
-        vistory.__version__,
-        job.features.recipe.id,
-        job.config.model_dump(mode="json", exclude={"extraction", "evaluation"}),
-        [(video.video_id, video.fingerprint, video.part.path) for video in extracted.videos],
-        len(extracted.failures),
-        {video: sorted(labels) for video, labels in annotations.labels.items()},
-        (annotations.splits, annotations.groups, annotations.missing),
-    )
-
-
 def _with_results(inputs: str, job: Job) -> str:
     """Changes if a result has since been deleted, or replaced by a run that did not finish."""
     out = job.out
-    results = (out.predictions, out.explanations, out.class_groups, out.model / "model.json")
+    models = (out.model / "model.json", out.model / "story.json")
+    results = (out.predictions, out.explanations, out.class_groups, out.triplets, *models)
     return digest(inputs, [entry and entry.fingerprint for entry in (it.entry() for it in results)])

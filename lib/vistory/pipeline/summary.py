@@ -29,7 +29,14 @@ def say_results(extracted: Extracted, metrics: Mapping[str, Any], out: Out) -> N
                     "_", " "
                 )
             )
-    say_files(out, files)
+    if story := metrics["story"]:
+        files += ["triplets.parquet", "model/"]
+        say(f"Story:    {story['level']}")
+        say(f"          val:  {_story_scores(story['val'])}")
+        if test := story["test"]:
+            say(f"          test: {_story_scores(test)}")
+            say(f"          constant guess: {_by_slot(test['constant_guess'])}")
+    say_files(out, list(dict.fromkeys(files)))
 
 
 def say_files(out: Out, files: Sequence[str]) -> None:
@@ -58,3 +65,11 @@ def _scores(scores: Mapping[str, Any] | None) -> str:
         f"top-1 {scores['top1']:.1%}{top5}, mAP {scores['mAP']:.1%} "
         f"on {count(scores['videos'], 'video')}"
     )
+
+
+def _story_scores(scores: Mapping[str, Any]) -> str:
+    return f"{_by_slot(scores['accuracy'])} on {count(scores['videos'], 'video')}"
+
+
+def _by_slot(shares: Mapping[str, float | None]) -> str:
+    return ", ".join(f"{slot} {it:.1%}" for slot, it in shares.items() if it is not None)

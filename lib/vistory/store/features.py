@@ -104,24 +104,43 @@ class FeatureStore:
 
     def mean_embeddings(self, videos: Sequence[StoredVideo]) -> dict[str, Floats]:
         """(videos, width) for each stream, in the order given. No per-frame data is read."""
-        positions: dict[Entry, list[int]] = {}
-        for position, video in enumerate(videos):
-            positions.setdefault(video.part, []).append(position)
-        names = list(self.recipe.columns)
         means: dict[str, Floats] = {}
-
-        def read_means(part: Entry) -> pa.Table:
-            rows = [videos[position].row for position in positions[part]]
-            return self._read(part, [f"{name}_mean" for name in names]).take(rows)
-
-        tables = _in_parallel(read_means, list(positions))
-        for wanted, table in zip(positions.values(), tables, strict=True):
-            for name in names:
+        for wanted, table in self._rows_of(videos, "mean"):
+            for name in self.recipe.columns:
                 values = table[f"{name}_mean"].combine_chunks().flatten().to_numpy()
                 if name not in means:
                     means[name] = np.empty((len(videos), len(values) // len(wanted)), np.float32)
                 means[name][wanted] = values.reshape(len(wanted), -1)
         return {stream: means[self.recipe.column_of(stream)] for stream in self.recipe.backbones}
+
+    def frame_embeddings(self, videos: Sequence[StoredVideo]) -> dict[str, list[Floats]]:
+        """For each stream, every video's (frames, width), in the order given."""
+        found: dict[str, dict[int, Floats]] = {name: {} for name in self.recipe.columns}
+        for wanted, table in self._rows_of(videos, "embeddings"):
+            for name, by_position in found.items():
+                column = table[f"{name}_embeddings"].combine_chunks()
+                frames = column.flatten()
+                values = frames.flatten().to_numpy().astype(np.float32).reshape(len(frames), -1)
+                ends = column.value_lengths().to_numpy().cumsum()
+                by_position.update(zip(wanted, np.split(values, ends[:-1]), strict=True))
+        return {
+            stream: [found[self.recipe.column_of(stream)][it] for it in range(len(videos))]
+            for stream in self.recipe.backbones
+        }
+
+    def _rows_of(
+        self, videos: Sequence[StoredVideo], kind: str
+    ) -> Iterator[tuple[list[int], pa.Table]]:
+        """Part by part: positions in `videos`, and those videos' columns of that kind."""
+        positions: dict[Entry, list[int]] = {}
+        for position, video in enumerate(videos):
+            positions.setdefault(video.part, []).append(position)
+
+        def read(part: Entry) -> pa.Table:
+            table = self._read(part, [f"{name}_{kind}" for name in self.recipe.columns])
+            return table.take([videos[position].row for position in positions[part]])
+
+        return zip(positions.values(), _in_parallel(read, list(positions)), strict=True)
 
     def _read(self, part: Entry, columns: Sequence[str] | None) -> pa.Table:
         return read_table(self.folder / part.path, columns, part.size)

@@ -24,6 +24,10 @@ _SCHEMA = pa.schema(
         "subject": pa.string(),
         "verb": pa.string(),
         "object": pa.string(),
+        "subject_confidence": pa.float64(),
+        "verb_confidence": pa.float64(),
+        "object_confidence": pa.float64(),
+        "best_words": _NAMES,
     }
 )
 

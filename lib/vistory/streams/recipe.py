@@ -53,6 +53,10 @@ class Recipe:
                 return stream, backbone
         return None
 
+    @property
+    def story_stream(self) -> str:
+        return "story" if "story" in self.backbones else "object"
+
     def describe(self) -> dict[str, Any]:
         return {
             "id": self.id,
