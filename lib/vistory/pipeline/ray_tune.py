@@ -26,6 +26,8 @@ def run_trials(
     silence("ray.tune")
     # Results are recorded by `finished`, not in Tune's own files.
     os.environ.setdefault("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
+    # The newer reporter prints its banner at any verbosity.
+    os.environ.setdefault("RAY_AIR_NEW_OUTPUT", "0")
     # Ctrl-C must end the job, not just this part of the sweep.
     os.environ.setdefault("TUNE_DISABLE_SIGINT_HANDLER", "1")
     filesystem, storage = scratch.parent.arrow_filesystem()
