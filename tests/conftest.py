@@ -54,3 +54,21 @@ def clips(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clips")
     make_demo(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def database():
+    from vistory.streams.wordnet import installed_wordnet
+
+    path = installed_wordnet()
+    if path is None:
+        stop = pytest.fail if os.environ.get("VISTORY_TEST_WORDNET") else pytest.skip
+        stop("WordNet is not installed, and tests do not download it: see docs/captions.md")
+    return path
+
+
+@pytest.fixture(scope="session")
+def wordnet(database):
+    from vistory.streams.wordnet import open_wordnet
+
+    return open_wordnet(None)

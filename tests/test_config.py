@@ -53,4 +53,8 @@ def test_the_docs_list_every_setting_with_its_default():
         defaults |= (
             {f"{name}.{k}": v for k, v in section.items()} if is_section else {name: section}
         )
+    tuning = (Path(__file__).parents[1] / "docs/tuning.md").read_text()
+    documented["sweep.space"] = yaml.safe_load(tuning.split("```yaml")[1].split("```")[0])["sweep"][
+        "space"
+    ]
     assert documented == defaults

@@ -23,3 +23,4 @@ def test_the_demo_sees_what_is_in_its_clips_and_ray_stays_quiet(tmp_path):
     assert all(row["labels"][0] == video.split("/")[0] for video, row in rows.items())
     assert any(name == "tabby" or name.endswith(" cat") for name in rows["cat/0.mp4"]["objects"])
     assert "rocket launch pad" in rows["rocket/0.mp4"]["scenes"]
+    assert rows["cat/0.mp4"]["best_words"] == ["cat", "watch", "camera"]

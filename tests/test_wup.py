@@ -9,21 +9,7 @@ import pytest
 from vistory.errors import UserError
 from vistory.story.wup import wup
 from vistory.streams import wordnet as source
-from vistory.streams.wordnet import installed_wordnet, open_wordnet
-
-
-@pytest.fixture(scope="module")
-def database():
-    path = installed_wordnet()
-    if path is None:
-        stop = pytest.fail if os.environ.get("VISTORY_TEST_WORDNET") else pytest.skip
-        stop("WordNet is not installed, and tests do not download it: see docs/captions.md")
-    return path
-
-
-@pytest.fixture(scope="module")
-def wordnet(database):
-    return open_wordnet(None)
+from vistory.streams.wordnet import open_wordnet
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ import numpy as np
 
 from vistory.arrays import Bools, Floats, Ints, take_rows
 from vistory.config import Config
+from vistory.console import say
 from vistory.fusion.classifier import Classifier, TrainingSet, fit_classifier
 from vistory.fusion.examples import NetworkTask, TrainedNetwork
 from vistory.fusion.metrics import mean_average_precision, mean_class_accuracy
@@ -115,7 +116,10 @@ def classification(data: Prepared, splits: Mapping[str, str]) -> Objective | Non
 def zero_shot(data: Prepared, splits: Mapping[str, str]) -> Objective | None:
     job, labels = data.job, data.labels
     classes = sorted(frozenset().union(*labels.values()))
-    if len(classes) < 4 or why_not_recognisable(job, classes, has_model=True):
+    problem = why_not_recognisable(job, classes, has_model=True)
+    if problem or len(classes) < 4:
+        if classes:
+            say(f"  lambda and T are not swept: {problem or 'that takes four classes'}")
         return None
     seeds = range(job.config.seed, job.config.seed + _CLASS_SPLITS)
     class_splits = [split_classes(data.splitter, labels, classes, seed) for seed in seeds]
