@@ -66,7 +66,7 @@ def test_intervals_agree_with_the_textbook():
 def test_each_repeat_tests_every_video_once_and_keeps_groups_whole():
     labels = {f"{n:02}": frozenset("ab"[n % 2]) for n in range(40)}
     groups = {video: str(int(video) // 4) for video in labels}
-    splitter = Splitter(list(labels), [groups], parse_config("evaluation: {repeats: 2}"))
+    splitter = Splitter(list(labels), groups, {}, parse_config("evaluation: {repeats: 2}"))
     protocol = splitter.protocol(labels, {})
     assert (
         protocol.in_tested_order([it.test for it in protocol.folds]).tolist() == [[*range(40)]] * 2
@@ -74,3 +74,8 @@ def test_each_repeat_tests_every_video_once_and_keeps_groups_whole():
     assert not any(set(it.test // 4) & set(it.learned // 4) for it in protocol.folds)
     given = splitter.protocol(labels, {"00": "test"})
     assert [fold.test.tolist() for fold in given.folds] == [[0, 1, 2, 3]]
+
+
+def test_logistic_regression_survives_a_fold_with_one_class():
+    data = training_set(STREAMS, TRUTH, slice(0, 80, 4))
+    assert (baselines.logistic_regression(data, STREAMS, on_scores=True) == [1, 0, 0, 0]).all()

@@ -98,3 +98,10 @@ def test_evaluate_writes_every_row(trained, clips, most_kernel_videos):
     assert all(row["mAP"]["value"] > 0.9 for row in fusion["rows"].values())
     assert zero_shot["rows"]["Text tower, corrected (default)"]["accuracy"]["value"] == 1
     assert "| OSF, paper preset" in (out / "evaluation.md").read_text()
+
+
+def test_a_class_without_training_videos_is_left_out_of_the_comparison(trained, clips):
+    folder = trained[0]
+    options = ["--frames=1", "--labels", folder / "labels.csv", "--set=evaluation.class_splits=2"]
+    said = vistory("evaluate", clips / "demo", "--out", folder / "out", *options)
+    assert "5 classes; 1 without training videos are left out" in said

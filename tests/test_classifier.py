@@ -130,3 +130,15 @@ def test_resuming_from_any_epoch_gives_the_uninterrupted_weights():
 def test_divergence_is_reported():
     with pytest.raises(UserError, match="learning_rate"):
         train_network(network_task(Fusion(learning_rate=1e30)))
+
+
+def test_class_names_do_not_bring_back_a_stream_that_is_left_out():
+    truth = one_hot(40, 4)
+    streams, centres = embeddings_of(truth)
+    data = training_set(
+        streams, truth, slice(40), names=ClassNames("generic", centres["generic"][:, None])
+    )
+    classifier = fit(data, Fusion(streams=["scene"], max_epochs=2)).classifier
+    assert np.array_equal(
+        classifier.scores({"scene": streams["scene"]}), classifier.scores(streams)
+    )

@@ -120,7 +120,7 @@ def test_a_sweep_reads_no_test_row_resumes_and_its_winner_is_reproduced(
         ("story", 0),
     ]
 
-    assert "Story:" in vistory("run", *sweep, "--tune", "--set=sweep.trials=15")
+    assert "Story:" in vistory("run", *sweep, "--tune", "--set=sweep.trials=16")
     trials = table(tmp_path, "trials.parquet")
     assert len(trials) == 5 + 2 + 3
     assert all(trial in trials for trial in begun)
@@ -139,3 +139,12 @@ def test_a_sweep_reads_no_test_row_resumes_and_its_winner_is_reproduced(
 )
 def test_a_bad_search_space_is_refused(command, space, message):
     assert message in attempt("tune", *command, f"--set=sweep.space={space}").error
+
+
+def test_captions_without_words_and_too_many_folds_are_refused_before_extraction(clips, tmp_path):
+    rows = [f"cat/{n}.mp4,{n}" for n in range(5)]
+    (tmp_path / "numbers.csv").write_text("\n".join(["video,caption", *rows]))
+    command = [clips / "demo", "--out", tmp_path / "out", *SMALL]
+    assert "English" in attempt("run", *command, "--captions", tmp_path / "numbers.csv").error
+    assert "31 folds" in attempt("evaluate", *command, "--set=evaluation.folds=31").error
+    assert not (tmp_path / "out/features").exists()

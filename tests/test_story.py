@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,7 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.synthetic import embeddings_of, one_hot, random_heads
-from vistory.config import Story, preset
+from vistory.config import Config, Story, preset
+from vistory.corpus.labels import NO_LABELS
+from vistory.pipeline.captioned import story_fold
+from vistory.pipeline.folds import Splitter
 from vistory.story import levels as levels_module
 from vistory.story.accuracy import constant_guess, credit, mean_credit
 from vistory.story.baselines import mean_pooled_svm
@@ -156,3 +160,10 @@ def test_the_mean_pooled_svm_learns():
     is_val = np.arange(80) >= 60
     words = mean_pooled_svm(means[:80], videos.told[:80], is_val, means[80:], Story(), refit=True)
     assert mean_credit(credit(words, videos.told[80:])) > 0.9
+
+
+def test_stories_validate_on_their_own_videos_if_the_labels_left_none():
+    splits = {f"{n:02}": "train" if n < 6 else "test" if n == 6 else "val" for n in range(12)}
+    annotations = replace(NO_LABELS, captioned=frozenset(list(splits)[:7]))
+    fold = story_fold(Splitter(list(splits), {}, {}, Config()), annotations, splits)
+    assert (len(fold.train), len(fold.val), fold.test.tolist()) == (5, 1, [6])

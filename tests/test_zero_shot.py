@@ -87,17 +87,18 @@ def test_seen_and_unseen_are_means_over_classes():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_no_target_video_or_its_group_reaches_training(seed):
+def test_no_target_video_or_its_copy_reaches_training(seed):
     classes = list("abcdefghijkl")
     labels = {f"{name}{n}": frozenset(name) for name in classes for n in range(8)}
     labels |= {f"both{name}": frozenset([name, "a"]) for name in classes}
-    ids, groups = list(labels), {f"{name}0": "shared" for name in classes}
-    split = split_classes(Splitter(ids, [groups], Config()), labels, classes, seed)
+    ids, copies = list(labels), {f"{name}0": "same" for name in classes}
+    people = {f"{name}{n}": str(n) for name in classes for n in range(8)}
+    split = split_classes(Splitter(ids, people, copies, Config()), labels, classes, seed)
     assert (len(split.source), len(split.target)) == (8, 4)
     targets = {classes[index] for index in split.target}
     learned = [ids[row] for row in split.fold.learned]
     assert len(learned) > 40
-    assert not any(labels[video] & targets or video in groups for video in learned)
+    assert not any(labels[video] & targets or video in copies for video in learned)
 
 
 def test_names_match_however_they_are_written_and_placeholders_are_known():

@@ -262,7 +262,7 @@ def _parse_yaml(text: str | bytes, source: str) -> Any:
 
 
 def _assign(tree: dict[str, Any], key: str, value: Any) -> None:
-    *sections, leaf = key.split(".")
+    *sections, leaf = key.split(".", 2)
     for section in sections:
         if not isinstance(tree.get(section), dict):
             tree[section] = {}

@@ -25,13 +25,10 @@ def network_probabilities(data: TrainingSet, test: Streams, settings: Fusion, se
 def stream_combinations(
     data: TrainingSet, test: Streams, settings: Fusion, seed: int
 ) -> dict[tuple[str, ...], Floats]:
-    """Table 2. A combination without the text tower's stream does without the class names."""
+    """Table 2."""
     return {
         streams: network_probabilities(
-            data if data.names and data.names.stream in streams else replace(data, names=None),
-            test,
-            settings.model_copy(update={"streams": streams}),
-            seed,
+            data, test, settings.model_copy(update={"streams": streams}), seed
         )
         for streams in COMBINATIONS
     }
@@ -79,6 +76,8 @@ def logistic_regression(data: TrainingSet, test: Streams, *, on_scores: bool) ->
     def predict(cost: float, learned: Bools, others: Floats) -> Floats:
         # A video with several labels is one weighted row for each.
         rows, classes = np.nonzero(targets * learned[:, None])
+        if len(set(classes)) < 2:
+            return np.tile(targets[learned].mean(axis=0), (len(others), 1))
         model = LogisticRegression(C=cost, max_iter=1000)
         model.fit(inputs[rows], classes, sample_weight=targets[rows, classes])
         probabilities = np.zeros((len(others), targets.shape[1]))

@@ -87,12 +87,13 @@ def fit_classifier(
 
     path, share = None, 1.0
     if settings.linear_path:
+        uses_names = settings.use_class_names and data.names and data.names.stream in scalers
         path, held_out = fit_linear_path(
             take_rows(scaled, learned),
             take_rows(data.embeddings, learned),
             targets[learned],
             data.units[learned],
-            data.names if settings.use_class_names else None,
+            data.names if uses_names else None,
         )
         val_embeddings = take_rows(data.embeddings, is_val)
         linear = held_out[is_val] if refit else path.scores(val_rows.streams, val_embeddings)

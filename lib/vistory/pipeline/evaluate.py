@@ -3,12 +3,13 @@
 from dataclasses import asdict
 
 from vistory.console import say
+from vistory.corpus.labels import Annotations
 from vistory.files import Location
 from vistory.pipeline.evaluate_classes import classification_tables
 from vistory.pipeline.evaluate_story import similarities, story_tables
 from vistory.pipeline.evaluate_zero_shot import zero_shot_tables
 from vistory.pipeline.job import Job
-from vistory.pipeline.labelled import LabelSource
+from vistory.pipeline.labelled import LabelSource, planned_splitter
 from vistory.pipeline.meanings import check_names
 from vistory.pipeline.prepared import Prepared, prepare
 from vistory.pipeline.summary import say_files, say_videos
@@ -18,9 +19,14 @@ from vistory.store.formats import write_json
 
 def evaluate(job: Job, labels: LabelSource, captions: Location | None) -> None:
     measures, why_no_wup = similarities(job) if captions else ({}, None)
-    data = prepare(
-        job, labels, captions, needs="evaluate", check=lambda it: check_names(job, it.classes, [])
-    )
+
+    def check(annotations: Annotations) -> None:
+        check_names(job, annotations.classes, [])
+        splitter, strata = planned_splitter(job, annotations), annotations.strata
+        for videos in filter(None, (annotations.labels, annotations.captioned)):
+            splitter.protocol({video: strata[video] for video in videos}, annotations.splits)
+
+    data = prepare(job, labels, captions, needs="evaluate", check=check)
     say("Evaluating")
     tables = _class_tables(data) if data.labels else []
     if captions:
@@ -41,5 +47,5 @@ def _class_tables(data: Prepared) -> list[Table]:
     protocol = data.splitter.protocol(data.labels, data.annotations.splits)
     return [
         *classification_tables(data.job, study, protocol),
-        *zero_shot_tables(data.job, study, data.splitter, data.labels, classes),
+        *zero_shot_tables(data, study, classes),
     ]

@@ -4,6 +4,7 @@ import numpy as np
 
 from vistory.arrays import Bools, Floats, Ints, take_rows
 from vistory.config import Config, Fusion, preset
+from vistory.errors import UserError
 from vistory.fusion.kernels import KernelFold, chi_squared_distances, histograms, kernel_scores
 from vistory.fusion.metrics import is_among_best, resampled_average_precision
 from vistory.intervals import Estimate, resample_counts, resampled_mean
@@ -36,8 +37,16 @@ def classification_tables(job: Job, study: Study, protocol: Protocol) -> list[Ta
             f"videos, and evaluation.most_kernel_videos is {limit:,}."
         )
     methods = list(by_fold[0])
-    scores = [protocol.in_tested_order([fold[method] for fold in by_fold]) for method in methods]
-    shared = (study.truth[protocol.tested], resample_counts(len(protocol.tested), job.config.seed))
+    # Only the default could score a class without training videos, by its name.
+    trained = np.all([study.truth[fold.train].any(axis=0) for fold in protocol.folds], axis=0)
+    scores = [
+        protocol.in_tested_order([fold[method][:, trained] for fold in by_fold])
+        for method in methods
+    ]
+    truth = study.truth[protocol.tested][:, trained]
+    if not truth.any():
+        raise UserError("No tested video is of a class that has training videos.")
+    shared = (truth, resample_counts(len(truth), job.config.seed))
     measured = dict(zip(methods, map_in_tasks(job, _measure, shared, scores), strict=True))
 
     def row(method: str) -> dict[str, Estimate]:
@@ -50,9 +59,10 @@ def classification_tables(job: Job, study: Study, protocol: Protocol) -> list[Ta
         streams, bar, variant = method.partition(" | ")
         if bar:
             combinations.setdefault(streams, {})[f"mAP, {variant}"] = row(method)["mAP"]
+    left_out = "" if trained.all() else f"; {(~trained).sum()} without training videos are left out"
     note = (
-        f"{protocol.description} {study.truth.shape[1]} classes. Percent, with 95% intervals from "
-        "resampling the tested videos."
+        f"{protocol.description} {trained.sum()} classes{left_out}. Percent, with 95% intervals "
+        "from resampling the tested videos."
     )
     fusions = {method: row(method) for method in methods if " | " not in method}
     return [

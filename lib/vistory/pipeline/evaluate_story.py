@@ -1,6 +1,6 @@
 """The visual-story paper's tables: accuracy and WUP, by level."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,15 +10,15 @@ from vistory.arrays import Floats
 from vistory.config import Story, preset
 from vistory.errors import UserError
 from vistory.intervals import Estimate, resample_counts, resampled_mean
-from vistory.pipeline.folds import Fold, Splitter
+from vistory.pipeline.folds import Fold
 from vistory.pipeline.job import Job
 from vistory.pipeline.prepared import Prepared
 from vistory.pipeline.story_features import Describer, WordEmbedder
 from vistory.pipeline.tasks import map_in_tasks
 from vistory.report.tables import Table
 from vistory.story.accuracy import Similarity, constant_guess, credit, same_word
-from vistory.story.baselines import mean_pooled_svm
-from vistory.story.levels import LEVELS, one_by_one
+from vistory.story.baselines import COSTS, mean_pooled_svm
+from vistory.story.levels import L2, LEVELS, one_by_one
 from vistory.story.teller import Captioned, Trainer, best_words, validate
 from vistory.story.triplets import SLOTS
 from vistory.story.wup import wup
@@ -53,7 +53,7 @@ def story_tables(data: Prepared, measures: dict[str, Similarity]) -> list[Table]
     job, config = data.job, data.job.config
     rows = np.flatnonzero([id_ in data.told for id_ in data.ids])
     told, ids = data.told_at(rows), [data.ids[row] for row in rows.tolist()]
-    splitter = Splitter(ids, data.splitter.together, config)
+    splitter = replace(data.splitter, ids=ids)
     strata = data.annotations.strata
     protocol = splitter.protocol({id_: strata[id_] for id_ in ids}, data.annotations.splits)
     own = "default" if config.story == Story(wordnet=config.story.wordnet) else "your settings"
@@ -113,13 +113,23 @@ def _words_by_method(shared: _Shared, fold: Fold) -> dict[str, list[list[str]]]:
         ),
     }
     for name, (trainer, videos) in shared.variants.items():
+        train, val = videos.take(fold.train), videos.take(fold.val)
+        if name == _PAPER:
+            trainer = _with_best_cost(trainer, train, val)
         levels, test = trainer.fit(videos.take(learned), LEVELS), videos.take(fold.test)
         for level in LEVELS:
             words[f"{level}, {name}"] = best_words(levels, level, test.descriptors)[0]
         if name != _PAPER:
-            chosen = validate(trainer, videos.take(fold.train), videos.take(fold.val)).teller.level
+            chosen = validate(trainer, train, val).teller.level
             words[f"Level chosen on validation, {name}"] = words[f"{chosen}, {name}"]
     return words
+
+
+def _with_best_cost(trainer: Trainer, train: Captioned, val: Captioned) -> Trainer:
+    """The paper gives no C, so it is chosen as the mean-pooled SVM's is, by L2's accuracy."""
+    changed = (trainer.settings.model_copy(update={"cost": it, "level": L2}) for it in COSTS)
+    trainers = [replace(trainer, settings=settings) for settings in changed]
+    return max(trainers, key=lambda it: validate(it, train, val).accuracy)
 
 
 def _wup(wordnet: Any, best_sense: bool, slot: int, predicted: str, true: str) -> float:

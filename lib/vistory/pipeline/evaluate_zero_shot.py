@@ -7,6 +7,7 @@ import numpy as np
 
 from vistory.arrays import Floats, Ints, take_rows
 from vistory.config import preset
+from vistory.errors import UserError
 from vistory.fusion.classifier import fit_classifier
 from vistory.fusion.linear_path import join_streams
 from vistory.fusion.metrics import mean_class_accuracy, seen_and_unseen
@@ -16,8 +17,8 @@ from vistory.fusion.transfer import FULL_METHOD, Transfer, dap_word
 from vistory.fusion.zero_shot import ByOsr, ByText, on_one_scale
 from vistory.intervals import Estimate
 from vistory.pipeline.folds import Fold, Splitter
-from vistory.pipeline.job import Job
 from vistory.pipeline.meanings import why_not_recognisable, word_vectors
+from vistory.pipeline.prepared import Prepared
 from vistory.pipeline.study import Study
 from vistory.pipeline.tasks import map_in_tasks
 from vistory.report.tables import Table
@@ -45,10 +46,11 @@ def split_classes(
     target_names = {classes[index] for index in target}
     of_source = {video: names for video, names in labels.items() if not names & target_names}
     of_target = labels.keys() - of_source.keys()
-    # No copy of a target video, and nothing of its group, may be learned from.
-    linked = [{keys[it] for it in of_target if it in keys} for keys in splitter.together]
-    for keys, taken in zip(splitter.together, linked, strict=True):
-        of_source = {it: names for it, names in of_source.items() if keys.get(it) not in taken}
+    # A copy of a target video is one too, whatever its label says.
+    copied = {splitter.contents[it] for it in of_target if it in splitter.contents}
+    of_source = {
+        it: own for it, own in of_source.items() if splitter.contents.get(it) not in copied
+    }
     return ClassSplit(
         np.sort(source),
         np.sort(target),
@@ -57,18 +59,24 @@ def split_classes(
     )
 
 
-def zero_shot_tables(
-    job: Job,
-    study: Study,
-    splitter: Splitter,
-    labels: Mapping[str, frozenset[str]],
-    classes: Sequence[str],
-) -> list[Table]:
-    problem = why_not_recognisable(job, classes, has_model=True)
-    if problem or len(classes) < 4:
-        return [Table(_TITLE, f"Skipped: {problem or 'it takes four classes'}.", {})]
-    seeds = range(job.config.seed, job.config.seed + job.config.evaluation.class_splits)
-    splits = [split_classes(splitter, labels, classes, seed) for seed in seeds]
+def draw_class_splits(data: Prepared, classes: Sequence[str], count: int) -> list[ClassSplit] | str:
+    """Seeded splits into source and target classes, or why there can be none."""
+    if problem := why_not_recognisable(data.job, classes, has_model=True):
+        return problem
+    if len(classes) < 4:
+        return "it takes four classes"
+    seeds = range(data.job.config.seed, data.job.config.seed + count)
+    try:
+        return [split_classes(data.splitter, data.labels, classes, seed) for seed in seeds]
+    except UserError:
+        return "too few videos are left without the target classes"
+
+
+def zero_shot_tables(data: Prepared, study: Study, classes: Sequence[str]) -> list[Table]:
+    job = data.job
+    splits = draw_class_splits(data, classes, job.config.evaluation.class_splits)
+    if isinstance(splits, str):
+        return [Table(_TITLE, f"Skipped: {splits}.", {})]
     shared = (study, word_vectors(job, classes))
     trials = map_in_tasks(job, _trial, shared, splits, ("zero-shot", "splits"))
 

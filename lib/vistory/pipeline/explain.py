@@ -14,6 +14,7 @@ from vistory.pipeline.meanings import has_word_vectors, is_placeholder, word_vec
 from vistory.pipeline.tasks import map_in_tasks
 from vistory.store.explanations import explanations_are_from, write_explanations
 from vistory.store.model import Model
+from vistory.streams.word_vectors import version_of
 
 _CLASSES_PER_TASK = 8
 
@@ -24,7 +25,7 @@ def explain(job: Job, model: Model, embeddings: Streams) -> None:
     inputs = digest(
         model.training_digest,
         settings.model_dump(),
-        config.zero_shot.word_vectors,
+        version_of(config.zero_shot.word_vectors),
         digest_arrays(*embeddings.values()),
     )
     if explanations_are_from(job.out, inputs):

@@ -54,9 +54,14 @@ class Protocol:
 class Splitter:
     #: Every video that has features, in row order.
     ids: Sequence[str]
-    #: Groups and content digests.
-    together: Sequence[Mapping[str, str]]
+    groups: Mapping[str, str]
+    #: Copies share a digest.
+    contents: Mapping[str, str]
     config: Config
+
+    @property
+    def together(self) -> list[Mapping[str, str]]:
+        return [self.groups, self.contents]
 
     @cached_property
     def units(self) -> Ints:

@@ -46,8 +46,11 @@ def read_annotations(job: Job, source: LabelSource) -> Annotations:
 
 def planned_splits(job: Job, annotations: Annotations) -> dict[str, str]:
     """The splits if every video turns out to be readable and none is a copy."""
-    listed = Splitter(list(job.collection.videos), [annotations.groups], job.config)
-    return _split(job, annotations, listed)
+    return _split(job, annotations, planned_splitter(job, annotations))
+
+
+def planned_splitter(job: Job, annotations: Annotations) -> Splitter:
+    return Splitter(list(job.collection.videos), annotations.groups, {}, job.config)
 
 
 def settle_splits(job: Job, annotations: Annotations, splitter: Splitter) -> dict[str, str]:

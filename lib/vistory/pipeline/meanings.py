@@ -1,7 +1,7 @@
 """What class names mean: to the text tower, and as word vectors."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from vistory.arrays import Floats, unit_length
 from vistory.errors import UserError, some_of
@@ -44,6 +44,12 @@ def recognises_by_text(job: Job) -> bool:
     return job.config.zero_shot.method == "text" and job.features.recipe.text_tower is not None
 
 
+def why_no_osr(job: Job) -> str | None:
+    if {"object", "scene"}.isdisjoint(job.config.fusion.streams):
+        return "Eq. 4-6 need the object or scene stream in fusion.streams"
+    return None
+
+
 def why_not_recognisable(job: Job, new: Sequence[str], *, has_model: bool) -> str | None:
     """What keeps these classes from being recognised by name, if anything."""
     if placeholders := [name for name in new if is_placeholder(name)]:
@@ -52,7 +58,13 @@ def why_not_recognisable(job: Job, new: Sequence[str], *, has_model: bool) -> st
         return "without a trained model, that takes a CLIP-family scene or generic backbone"
     if new and not has_word_vectors(job):
         return f"no backbone has a text tower, so {some_of(new)} needs zero_shot.word_vectors"
-    return None
+    return why_no_osr(job) if new and has_model and not recognises_by_text(job) else None
+
+
+def by_name_or_trained(job: Job, labelled: Iterable[str], trained: Sequence[str]) -> list[str]:
+    """The trained classes, then those of the labels' others that can be recognised by name."""
+    others = sorted(set(labelled) - set(trained))
+    return [*trained, *(it for it in others if not why_not_recognisable(job, [it], has_model=True))]
 
 
 def check_names(job: Job, trained: Sequence[str], new: Sequence[str]) -> None:

@@ -15,8 +15,8 @@ from vistory.fusion.metrics import mean_average_precision, mean_class_accuracy
 from vistory.fusion.osr import Ascent
 from vistory.fusion.transfer import Transfer
 from vistory.head import Head
-from vistory.pipeline.evaluate_zero_shot import ClassSplit, split_classes
-from vistory.pipeline.meanings import why_not_recognisable, word_vectors
+from vistory.pipeline.evaluate_zero_shot import ClassSplit, draw_class_splits
+from vistory.pipeline.meanings import why_no_osr, word_vectors
 from vistory.pipeline.prepared import Prepared
 from vistory.pipeline.story_features import Describer, WordEmbedder
 from vistory.pipeline.study import Study
@@ -116,13 +116,12 @@ def classification(data: Prepared, splits: Mapping[str, str]) -> Objective | Non
 def zero_shot(data: Prepared, splits: Mapping[str, str]) -> Objective | None:
     job, labels = data.job, data.labels
     classes = sorted(frozenset().union(*labels.values()))
-    problem = why_not_recognisable(job, classes, has_model=True)
-    if problem or len(classes) < 4:
-        if classes:
-            say(f"  lambda and T are not swept: {problem or 'that takes four classes'}")
+    if not classes:
         return None
-    seeds = range(job.config.seed, job.config.seed + _CLASS_SPLITS)
-    class_splits = [split_classes(data.splitter, labels, classes, seed) for seed in seeds]
+    class_splits = why_no_osr(job) or draw_class_splits(data, classes, _CLASS_SPLITS)
+    if isinstance(class_splits, str):
+        say(f"  lambda and T are not swept: {class_splits}")
+        return None
     trials = map_in_tasks(job, _hold_out, data.study(classes), class_splits)
     return _ZeroShot(trials, data.heads, word_vectors(job, classes))
 

@@ -13,17 +13,18 @@ from vistory.errors import UserError
 from vistory.files import Location
 from vistory.hashing import digest
 from vistory.head import Head
-from vistory.pipeline.captioned import check_story_splits, read_given
+from vistory.pipeline.captioned import read_given, story_fold, triplets_of
 from vistory.pipeline.extract import Extracted, extract
 from vistory.pipeline.folds import Fold, Splitter
 from vistory.pipeline.job import Job
 from vistory.pipeline.labelled import LabelSource, planned_splits, settle_splits, trained_classes
-from vistory.pipeline.meanings import check_names, text_names
+from vistory.pipeline.meanings import by_name_or_trained, check_names, text_names
 from vistory.pipeline.ranking import new_among
 from vistory.pipeline.study import Study, truth_of
 from vistory.store.features import StoredVideo
-from vistory.story.triplets import Triplet, triplet_of, with_people_merged
+from vistory.story.triplets import Triplet
 from vistory.story.vocabulary import Told, count_words
+from vistory.streams.word_vectors import version_of
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Prepared:
     @cached_property
     def splitter(self) -> Splitter:
         contents = {video.video_id: video.content_digest for video in self.extracted.videos}
-        return Splitter(list(contents), [self.annotations.groups, contents], self.job.config)
+        return Splitter(list(contents), self.annotations.groups, contents, self.job.config)
 
     @property
     def ids(self) -> Sequence[str]:
@@ -59,21 +60,12 @@ class Prepared:
         """Of the labelled and the captioned videos."""
         if not self.annotations.strata:
             return {}
-        splits = settle_splits(self.job, self.annotations, self.splitter)
-        if self.annotations.captioned:
-            check_story_splits(self.annotations, splits)
-        return splits
+        return settle_splits(self.job, self.annotations, self.splitter)
 
     @cached_property
     def triplets(self) -> dict[str, list[Triplet]]:
-        sentences, merge = self.captions.sentences, self.job.config.story.merge_people
         captioned = (id_ for id_ in self.ids if id_ in self.annotations.captioned)
-        found = {
-            it: self.captions.triplets.get(it) or map(triplet_of, sentences[it]) for it in captioned
-        }
-        return {
-            it: list(map(with_people_merged, own) if merge else own) for it, own in found.items()
-        }
+        return {id_: triplets_of(self.captions, id_, self.job.config.story) for id_ in captioned}
 
     @cached_property
     def told(self) -> dict[str, Told]:
@@ -109,7 +101,7 @@ class Prepared:
         return classes, self.splitter.fold_of(usable, self.annotations.splits)
 
     def story_fold(self, splits: Mapping[str, str]) -> Fold:
-        return self.splitter.fold_of({it: splits[it] for it in self.told}, self.annotations.splits)
+        return story_fold(self.splitter, self.annotations, splits)
 
     def digest(self) -> str:
         """Changes with anything that could change a model or a prediction."""
@@ -122,6 +114,7 @@ class Prepared:
             {video: sorted(labels) for video, labels in annotations.labels.items()},
             (annotations.splits, annotations.groups, self.heads["scene"].names),
             (self.captions.sentences, self.captions.triplets),
+            version_of(self.job.config.zero_shot.word_vectors),
         )
 
 
@@ -139,7 +132,11 @@ def prepare(
     if needs and not annotations.strata:
         raise UserError(f"There is nothing to {needs}: give class folders, --labels or --captions.")
     trained = trained_classes(annotations.labels, planned_splits(job, annotations))
-    check_names(job, trained, new_among(wanted, trained))
+    check_names(
+        job,
+        trained,
+        new_among(wanted or by_name_or_trained(job, annotations.classes, trained), trained),
+    )
     heads = job.load_heads()
     job.claim_out()
     check(annotations)

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from vistory.arrays import take_rows
+from vistory.console import say
 from vistory.corpus.labels import Annotations
 from vistory.files import Location
 from vistory.fusion.metrics import seen_and_unseen, summarise
@@ -17,7 +19,7 @@ from vistory.pipeline.job import Job
 from vistory.pipeline.labelled import (
     LabelSource,
 )
-from vistory.pipeline.meanings import why_not_recognisable
+from vistory.pipeline.meanings import by_name_or_trained
 from vistory.pipeline.predict import predict
 from vistory.pipeline.prepared import Prepared, prepare
 from vistory.pipeline.ranking import Ranking, new_among, positions_in, rank, read_classes
@@ -27,7 +29,6 @@ from vistory.pipeline.summary import say_files, say_results, say_videos
 from vistory.pipeline.sweep import check_space, sweep
 from vistory.pipeline.train import train
 from vistory.store.formats import read_json, write_json
-from vistory.store.model import Model
 from vistory.store.triplets import write_triplets
 
 
@@ -73,9 +74,12 @@ def _learn_and_predict(data: Prepared, wanted: list[str]) -> dict[str, Any]:
         classes, fold = data.training_fold(splits)
         model = train(job, data.study(classes), fold, classes)
         explain(job, model, take_rows(data.embeddings, np.union1d(fold.learned, fold.test)))
-        wanted = wanted or _classes_to_rank(data, model)
+        wanted = wanted or by_name_or_trained(job, chain(*data.labels.values()), classes)
     ranking = rank(job, model, wanted) if wanted else None
     story, story_metrics = _tell_stories(data) if annotations.captioned else ({}, None)
+    for name, trained in (("model.json", model), ("story.json", story_metrics)):
+        if not trained and (job.out.model / name).entry():
+            say(f"  model/{name} is kept from an earlier run, and is not in these predictions")
     given = (annotations.labels.get(id_) for id_ in data.ids)
     known: dict[str, Sequence[Any]] = {
         "video_id": data.ids,
@@ -112,13 +116,6 @@ def _tell_stories(data: Prepared) -> tuple[dict[str, Sequence[Any]], dict[str, A
     best = [columns["best_words"][row] for row in fold.test.tolist()]
     test = story_scores(best, data.told_at(fold.test), data.told_at(fold.learned))
     return columns, model.training | {"test": test}
-
-
-def _classes_to_rank(data: Prepared, model: Model) -> list[str]:
-    """The labels' classes. One that has no training video is recognised by name, if it can be."""
-    untrained = new_among(sorted(frozenset().union(*data.labels.values())), model.classes)
-    by_name = [it for it in untrained if not why_not_recognisable(data.job, [it], has_model=True)]
-    return [*model.classes, *by_name]
 
 
 def _test(data: Prepared, splits: Mapping[str, str], ranking: Ranking) -> dict[str, Any]:

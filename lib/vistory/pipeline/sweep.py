@@ -3,8 +3,10 @@
 import json
 import math
 import random
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import cycle, islice
 from typing import Any
 
 import yaml
@@ -13,6 +15,7 @@ from vistory.config import Config, with_changes
 from vistory.console import Progress, say
 from vistory.errors import UserError
 from vistory.files import Location
+from vistory.hashing import digest
 from vistory.pipeline import objectives
 from vistory.pipeline.job import Job
 from vistory.pipeline.labelled import LabelSource
@@ -34,7 +37,7 @@ class _Part:
 _ASCENT = ("explanations.penalty", "explanations.step", "zero_shot.top_classes")
 _PARTS = (
     _Part("classifier", ("fusion.",), "validation mAP", objectives.classification),
-    _Part("osr", _ASCENT, "Eq. 4-6 accuracy on held-out classes", objectives.zero_shot),
+    _Part("osr", _ASCENT, "held-out accuracy of zero_shot.method=osr", objectives.zero_shot),
     _Part("story", ("story.",), "validation accuracy", objectives.stories),
 )
 # These would change what counts as right, or nothing at all.
@@ -66,11 +69,14 @@ def sweep(whole: Prepared) -> Config:
     parts = {part: objective for part, objective in found if objective is not None}
     if not parts:
         raise UserError("No setting in sweep.space applies to these labels and captions.")
-    inputs = whole.digest()
+    inputs = digest(whole.digest(), config.evaluation.target_classes)
     known = {(it.part, it.settings): it for it in read_trials(job.out.trials, inputs)}
     winners: dict[str, Any] = {}
-    for index, (part, objective) in enumerate(parts.items()):
-        share = max(len(range(index, config.sweep.trials, len(parts))), 1)
+    # Lambda and T have few values, and by default they change no result.
+    turns = [*parts, *(part for part in parts if part.name != "osr")]
+    shares = Counter(islice(cycle(turns), config.sweep.trials))
+    for part, objective in parts.items():
+        share = max(shares[part], 1)
         settings = [json.dumps(it) for it in _draw(_space_of(part, config), config, share)]
         pending = {n: it for n, it in enumerate(settings) if (part.name, it) not in known}
         if pending:

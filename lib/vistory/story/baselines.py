@@ -10,7 +10,7 @@ from vistory.story.levels import fit_svms, one_by_one
 from vistory.story.svm import Inputs
 from vistory.story.vocabulary import Told, Vocabulary
 
-_COSTS = (0.1, 0.3, 1.0, 3.0)
+COSTS = (0.1, 0.3, 1.0, 3.0)
 
 
 def mean_pooled_svm(
@@ -29,7 +29,7 @@ def mean_pooled_svm(
 
     val_told = [told[row] for row in np.flatnonzero(is_val).tolist()]
     cost = max(
-        _COSTS,
+        COSTS,
         key=lambda it: mean_credit(credit(words(it, ~is_val, learned[is_val]), val_told)) or 0,
     )
     return words(cost, ~is_val | refit, test)

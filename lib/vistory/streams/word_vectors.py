@@ -16,10 +16,15 @@ from vistory.streams.class_names import words_of
 _KEYED_VECTORS = {".kv", ".model", ".wordvectors"}
 
 
+def version_of(source: str | None) -> object:
+    """Changes when the file does."""
+    path = Path(source or "").expanduser()
+    return (str(path.resolve()), path.stat().st_mtime_ns) if path.is_file() else source
+
+
 def word_vectors_of(source: str, names: Sequence[str]) -> Floats:
     """(names, width), of unit length. `source` is a file or the name of a gensim-data model."""
     path = Path(source).expanduser()
-    version = (str(path.resolve()), path.stat().st_mtime_ns) if path.is_file() else source
 
     def look_up() -> Derived:
         vectors = _load(source, path)
@@ -32,7 +37,7 @@ def word_vectors_of(source: str, names: Sequence[str]) -> Floats:
         means = np.stack([vectors.get_mean_vector(words) for words in known])
         return {"vectors": unit_length(means)}, None
 
-    return cached(("word vectors", version, list(names)), look_up)[0]["vectors"]
+    return cached(("word vectors", version_of(source), list(names)), look_up)[0]["vectors"]
 
 
 def _known_words(name: str, vectors: Any) -> list[str]:
