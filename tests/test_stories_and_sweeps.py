@@ -2,17 +2,20 @@
 
 import json
 import shutil
+import time
 
 import pytest
 
 from tests.commands import attempt, metrics, predictions, table, vistory
 from tests.conftest import SMALL
+from vistory.config import Config
+from vistory.files import LocalPath
 from vistory.store.features import FeatureStore
 
 SPACE = """
 sweep:
   space:
-    fusion.learning_rate: [1.0e-9, 0.002, 1.0e-8, 1.0e-7]
+    fusion.learning_rate: [0.0001, 0.002]
     explanations.penalty: [0.1]
     story.cost: [1.0e-6, 2]
 """
@@ -122,10 +125,8 @@ def test_a_sweep_reads_no_test_row_resumes_and_its_winner_is_reproduced(
 
     assert "Story:" in vistory("run", *sweep, "--tune", "--set=sweep.trials=16")
     trials = table(tmp_path, "trials.parquet")
-    assert len(trials) == 5 + 2 + 3
+    assert len(trials) == 3 + 2 + 3
     assert all(trial in trials for trial in begun)
-    assert all(it["status"] == "finished" for it in trials if it["trial"] == 0)
-    assert "stopped early" in {it["status"] for it in trials}
 
     assert "Training" not in vistory("run", *command, "--config", tmp_path / "best.yaml")
     best = {it["part"]: it["score"] for it in sorted(trials, key=lambda it: it["score"] or 0)}
@@ -148,3 +149,22 @@ def test_captions_without_words_and_too_many_folds_are_refused_before_extraction
     assert "English" in attempt("run", *command, "--captions", tmp_path / "numbers.csv").error
     assert "31 folds" in attempt("evaluate", *command, "--set=evaluation.folds=31").error
     assert not (tmp_path / "out/features").exists()
+
+
+def test_weak_trials_stop_early_but_never_the_unchanged_one(out, tmp_path):
+    from vistory.pipeline.ray_tune import run_trials
+
+    def objective(config, report):
+        # The better trials report first, however many run at once.
+        time.sleep(config.seed)
+        for _ in range(3):
+            report(-config.seed)
+        return -config.seed
+
+    # Each is worse than all before it, and trial 0 comes last.
+    configs = {number: Config(seed=seed) for seed, number in enumerate([1, 2, 3, 4, 5, 0])}
+    scores = {}
+    run_trials(
+        objective, configs, LocalPath(tmp_path / "it"), lambda n, it, *_: scores.update({n: it})
+    )
+    assert (scores[1], scores[5], scores[0]) == (0, None, -5)

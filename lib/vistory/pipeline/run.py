@@ -16,9 +16,7 @@ from vistory.hashing import digest
 from vistory.pipeline.explain import explain
 from vistory.pipeline.extract import extract
 from vistory.pipeline.job import Job
-from vistory.pipeline.labelled import (
-    LabelSource,
-)
+from vistory.pipeline.labelled import LabelSource
 from vistory.pipeline.meanings import by_name_or_trained
 from vistory.pipeline.predict import predict
 from vistory.pipeline.prepared import Prepared, prepare
