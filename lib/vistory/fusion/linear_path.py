@@ -41,11 +41,8 @@ class LinearPath:
     name_gain: float
 
     def scores(self, scaled: Streams, embeddings: Streams) -> Floats:
-        scores = self.without_names(scaled)
+        scores = self.ridge_gain * self.ridge(join_streams(scaled))
         return scores + self.name_gain * self.names(embeddings) if self.names else scores
-
-    def without_names(self, scaled: Streams) -> Floats:
-        return self.ridge_gain * self.ridge(join_streams(scaled))
 
 
 def join_streams(scaled: Streams) -> Floats:

@@ -42,7 +42,7 @@ def evaluate(job: Job, labels: LabelSource, captions: Location | None) -> None:
 
 
 def _class_tables(data: Prepared) -> list[Table]:
-    classes = sorted(frozenset().union(*data.labels.values()))
+    classes = data.classes
     study = data.study(classes)
     protocol = data.splitter.protocol(data.labels, data.annotations.splits)
     return [

@@ -16,7 +16,7 @@ from vistory.pipeline.prepared import Prepared
 from vistory.pipeline.story_features import Describer, WordEmbedder
 from vistory.pipeline.tasks import map_in_tasks
 from vistory.report.tables import Table
-from vistory.story.accuracy import Similarity, constant_guess, credit, same_word
+from vistory.story.accuracy import Similarity, constant_guess, credit, same_word, videos_with_a_word
 from vistory.story.baselines import COSTS, mean_pooled_svm
 from vistory.story.levels import L2, LEVELS, one_by_one
 from vistory.story.teller import Captioned, Trainer, best_words, validate
@@ -57,10 +57,10 @@ def story_tables(data: Prepared, measures: dict[str, Similarity]) -> list[Table]
     strata = data.annotations.strata
     protocol = splitter.protocol({id_: strata[id_] for id_ in ids}, data.annotations.splits)
     own = "default" if config.story == Story(wordnet=config.story.wordnet) else "your settings"
-    embed, head = WordEmbedder.of(job, told), data.heads[job.features.recipe.story_stream]
+    embed = WordEmbedder.of(job, told)
     variants = {}
     for name, settings in {_PAPER: preset("paper-methods").story, own: config.story}.items():
-        descriptors = Describer(job.features, head, settings).in_tasks(job, data.stored(rows))
+        descriptors = Describer.of(job, data.heads, settings).in_tasks(job, data.stored(rows))
         trainer = Trainer(settings, config.seed, embed, one_by_one)
         variants[name] = trainer, Captioned(descriptors, told, splitter.units)
     shared = _Shared(variants, data.embeddings["generic"][rows])
@@ -71,7 +71,7 @@ def story_tables(data: Prepared, measures: dict[str, Similarity]) -> list[Table]
     }
     truth = [told[row] for row in protocol.tested.tolist()]
     counts = resample_counts(len(truth), config.seed)
-    filled = {slot: sum(bool(it[n]) for it in truth) for n, slot in enumerate(SLOTS)}
+    filled = videos_with_a_word(truth)
     note = (
         f"{protocol.description} Tested videos with a word: "
         f"{', '.join(f'{slot} {it:,}' for slot, it in filled.items())}. Percent, with 95% "

@@ -99,7 +99,7 @@ class _Stories:
         videos = Captioned(descriptors, self.told, self.units)
         train, val = videos.take(~self.is_val), videos.take(self.is_val)
         trainer = Trainer(config.story, config.seed, self.embed, one_by_one)
-        # L2 costs a tenth of all four levels, and the third ones are built on it.
+        # L2 alone is quick, and the third ones are built on it.
         second_only = replace(trainer, settings=config.story.model_copy(update={"level": L2}))
         report(validate(second_only, train, val).accuracy)
         return validate(trainer, train, val).accuracy
@@ -114,8 +114,7 @@ def classification(data: Prepared, splits: Mapping[str, str]) -> Objective | Non
 
 
 def zero_shot(data: Prepared, splits: Mapping[str, str]) -> Objective | None:
-    job, labels = data.job, data.labels
-    classes = sorted(frozenset().union(*labels.values()))
+    job, classes = data.job, data.classes
     if not classes:
         return None
     class_splits = why_no_osr(job) or draw_class_splits(data, classes, _CLASS_SPLITS)
@@ -130,14 +129,14 @@ def stories(data: Prepared, splits: Mapping[str, str]) -> Objective | None:
     if not data.annotations.captioned:
         return None
     job, fold = data.job, data.story_fold(splits)
-    rows, head = fold.learned, data.heads[job.features.recipe.story_stream]
+    rows, told = fold.learned, data.told_at(fold.learned)
     return _Stories(
-        Describer(job.features, head, job.config.story),
+        Describer.of(job, data.heads, job.config.story),
         data.stored(rows),
-        data.told_at(rows),
+        told,
         data.splitter.units[rows],
         np.isin(rows, fold.val),
-        WordEmbedder.of(job, data.told_at(rows)),
+        WordEmbedder.of(job, told),
     )
 
 

@@ -55,6 +55,10 @@ class Prepared:
         given = self.annotations.labels
         return {id_: given[id_] for id_ in self.ids if id_ in given}
 
+    @property
+    def classes(self) -> list[str]:
+        return sorted(frozenset().union(*self.labels.values()))
+
     @cached_property
     def splits(self) -> dict[str, str]:
         """Of the labelled and the captioned videos."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -72,7 +71,7 @@ def _learn_and_predict(data: Prepared, wanted: list[str]) -> dict[str, Any]:
         classes, fold = data.training_fold(splits)
         model = train(job, data.study(classes), fold, classes)
         explain(job, model, take_rows(data.embeddings, np.union1d(fold.learned, fold.test)))
-        wanted = wanted or by_name_or_trained(job, chain(*data.labels.values()), classes)
+        wanted = wanted or by_name_or_trained(job, data.classes, classes)
     ranking = rank(job, model, wanted) if wanted else None
     story, story_metrics = _tell_stories(data) if annotations.captioned else ({}, None)
     for name, trained in (("model.json", model), ("story.json", story_metrics)):

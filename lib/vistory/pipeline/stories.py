@@ -19,7 +19,7 @@ from vistory.pipeline.story_features import Describer, WordEmbedder, in_batches
 from vistory.pipeline.tasks import map_in_tasks
 from vistory.store.features import StoredVideo
 from vistory.store.model import StoryModel, load_story, save_story
-from vistory.story.accuracy import constant_guess, credit, mean_credit
+from vistory.story.accuracy import constant_guess, credit, mean_credit, videos_with_a_word
 from vistory.story.teller import Captioned, Teller, Trainer, validate
 from vistory.story.triplets import SLOTS
 from vistory.story.vocabulary import Told
@@ -40,7 +40,7 @@ def train_story(data: Prepared, fold: Fold) -> StoryModel:
         return stored
 
     say(f"Learning stories from {count(len(fold.train), 'video')}, validating on {len(fold.val):,}")
-    describer = Describer(job.features, data.heads[job.features.recipe.story_stream], config.story)
+    describer = Describer.of(job, data.heads, config.story)
     learned = Captioned(describer.in_tasks(job, videos), told, units)
     embed = WordEmbedder.of(job, told) if config.story.word_gain else None
     trainer = Trainer(config.story, config.seed, embed, partial(map_in_tasks, job))
@@ -70,8 +70,7 @@ def story_columns(
     job: Job, teller: Teller, heads: Mapping[str, Head], videos: Sequence[StoredVideo]
 ) -> dict[str, Sequence[Any]]:
     """The story's columns of predictions.parquet."""
-    head = heads[job.features.recipe.story_stream]
-    shared = (Describer(job.features, head, teller.levels.settings), teller)
+    shared = (Describer.of(job, heads, teller.levels.settings), teller)
     parts = map_in_tasks(job, _tell, shared, in_batches(videos))
     words = [[word for part, _ in parts for word in part[slot]] for slot in range(len(SLOTS))]
     confidences = np.hstack([part for _, part in parts]).tolist()
@@ -93,9 +92,7 @@ def story_scores(
     words = list(zip(*best_words, strict=True))
     return {
         "videos": len(truth),
-        "videos_with_a_word": {
-            slot: sum(bool(it[n]) for it in truth) for n, slot in enumerate(SLOTS)
-        },
+        "videos_with_a_word": videos_with_a_word(truth),
         "accuracy": _by_slot(credit(words, truth)),
         "accuracy_any_given": _by_slot(credit(words, truth, any_given=True)),
         "constant_guess": _by_slot(credit(constant_guess(learned, len(truth)), truth)),

@@ -1,6 +1,6 @@
 """Stored frames to the story's descriptors, and its words to text embeddings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -26,6 +26,10 @@ class Describer:
     #: Of the stream that the foreground is taken from.
     head: Head
     settings: Story
+
+    @classmethod
+    def of(cls, job: Job, heads: Mapping[str, Head], settings: Story) -> Self:
+        return cls(job.features, heads[job.features.recipe.story_stream], settings)
 
     def __call__(self, videos: Sequence[StoredVideo]) -> Descriptors:
         return Descriptors.joined([self._describe(batch) for batch in in_batches(videos)])

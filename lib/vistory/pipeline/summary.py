@@ -24,11 +24,8 @@ def say_results(extracted: Extracted, metrics: Mapping[str, Any], out: Out) -> N
         test = (scores and scores["test"]) or {}
         known = [key for key in ("seen", "unseen", "harmonic_mean") if test.get(key) is not None]
         if known:
-            say(
-                f"          {', '.join(f'{key} {test[key]:.1%}' for key in known)}".replace(
-                    "_", " "
-                )
-            )
+            shares = (f"{key.replace('_', ' ')} {test[key]:.1%}" for key in known)
+            say(f"          {', '.join(shares)}")
     if story := metrics["story"]:
         files += ["triplets.parquet", "model/"]
         say(f"Story:    {story['level']}")

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from vistory.store.formats import read_table, write_table
+from vistory.store.formats import read_derived, write_derived
 from vistory.store.out import Out
 
 _EXPLANATIONS = pa.schema(
@@ -30,18 +30,12 @@ _GROUPS = pa.schema(
 
 
 def explanations_are_from(out: Out, inputs: str) -> bool:
-    try:
-        tables = [read_table(it, ["label"]) for it in (out.explanations, out.class_groups)]
-    except FileNotFoundError:
-        return False
-    return all(table.schema.metadata.get(b"inputs") == inputs.encode() for table in tables)
+    places = (out.explanations, out.class_groups)
+    return all(read_derived(place, inputs, ["label"]) is not None for place in places)
 
 
 def write_explanations(
     out: Out, inputs: str, names: Sequence[dict[str, Any]], groups: Sequence[dict[str, Any]]
 ) -> None:
-    for place, rows, schema in (
-        (out.explanations, names, _EXPLANATIONS),
-        (out.class_groups, groups, _GROUPS),
-    ):
-        write_table(place, pa.Table.from_pylist(rows, schema.with_metadata({"inputs": inputs})))
+    write_derived(out.explanations, inputs, pa.Table.from_pylist(names, _EXPLANATIONS))
+    write_derived(out.class_groups, inputs, pa.Table.from_pylist(groups, _GROUPS))

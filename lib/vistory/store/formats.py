@@ -12,6 +12,7 @@ from vistory.files import Location
 
 FORMAT_VERSION = 1
 _VERSION_KEY = b"vistory_format_version"
+_INPUTS_KEY = b"inputs"
 
 
 def write_table(location: Location, table: pa.Table) -> None:
@@ -39,6 +40,22 @@ def read_table(
             return file.read(columns, use_threads=False)
         except pa.ArrowInvalid as error:
             raise UserError(f"{location} is damaged ({error}). Delete it and run again.") from None
+
+
+def write_derived(location: Location, inputs: str, table: pa.Table) -> None:
+    """Record the digest of the inputs that the table was made from."""
+    write_table(location, table.replace_schema_metadata({_INPUTS_KEY: inputs}))
+
+
+def read_derived(
+    location: Location, inputs: str, columns: Sequence[str] | None = None
+) -> pa.Table | None:
+    """None if there is no such table, or if it was made from other inputs."""
+    try:
+        table = read_table(location, columns)
+    except FileNotFoundError:
+        return None
+    return table if table.schema.metadata.get(_INPUTS_KEY) == inputs.encode() else None
 
 
 def write_json(location: Location, document: Mapping[str, Any]) -> None:

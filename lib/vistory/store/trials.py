@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 import pyarrow as pa
 
 from vistory.files import Location
-from vistory.store.formats import read_table, write_table
+from vistory.store.formats import read_derived, write_derived
 
 _SCHEMA = pa.schema(
     {
@@ -35,14 +35,10 @@ class Trial:
 
 def read_trials(location: Location, inputs: str) -> list[Trial]:
     """Nothing, if they were run on other inputs."""
-    try:
-        table = read_table(location)
-    except FileNotFoundError:
-        return []
-    is_current = table.schema.metadata.get(b"inputs") == inputs.encode()
-    return [Trial(**row) for row in table.to_pylist()] if is_current else []
+    table = read_derived(location, inputs)
+    return [] if table is None else [Trial(**row) for row in table.to_pylist()]
 
 
 def write_trials(location: Location, inputs: str, trials: Iterable[Trial]) -> None:
     rows = [asdict(it) for it in sorted(trials, key=lambda it: (it.part, it.trial))]
-    write_table(location, pa.Table.from_pylist(rows, _SCHEMA.with_metadata({"inputs": inputs})))
+    write_derived(location, inputs, pa.Table.from_pylist(rows, _SCHEMA))

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from vistory.arrays import Floats
+from vistory.story.triplets import SLOTS
 from vistory.story.vocabulary import Told, most_common
 
 #: Of a slot's number, a predicted word and a true one.
@@ -42,6 +43,10 @@ def mean_credit(credits: Floats) -> float | None:
     """The mean over the slots that some video has a word for."""
     means = [np.nanmean(slot) for slot in credits if not np.isnan(slot).all()]
     return float(np.mean(means)) if means else None
+
+
+def videos_with_a_word(truth: Sequence[Told]) -> dict[str, int]:
+    return {slot: sum(bool(told[index]) for told in truth) for index, slot in enumerate(SLOTS)}
 
 
 def constant_guess(training: Sequence[Told], videos: int) -> list[list[str]]:

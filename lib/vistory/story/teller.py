@@ -74,7 +74,7 @@ class Teller:
     def tell(self, videos: Descriptors) -> tuple[list[list[str]], Floats]:
         """Each slot's best words, and the chance that a caption would use them, (slots, videos)."""
         words, tops = best_words(self.levels, self.level, videos)
-        return words, expit(self.sigmoids[:, :1] * _LOGITS_PER_SCORE * tops + self.sigmoids[:, 1:])
+        return words, _confidences(self.sigmoids, tops)
 
 
 @dataclass(frozen=True)
@@ -104,11 +104,14 @@ def validate(trainer: Trainer, train: Captioned, val: Captioned) -> Validated:
     words, tops = best[level]
     # An empty slot makes any word wrong, so a clip without an object teaches when to say none.
     is_used = np.nan_to_num(credit(words, val.told, any_given=True)) > 0
-    odds = _LOGITS_PER_SCORE * tops
-    sigmoids = fit_sigmoids(odds.T, is_used.T, IDENTITY, _SIGMOID_SPREAD).T
-    confidences = expit(sigmoids[:, :1] * odds + sigmoids[:, 1:])
+    sigmoids = fit_sigmoids(_LOGITS_PER_SCORE * tops.T, is_used.T, IDENTITY, _SIGMOID_SPREAD).T
+    confidences = _confidences(sigmoids, tops)
     thresholds = [best_threshold(confidences[slot], is_used[slot]) for slot in range(len(SLOTS))]
     return Validated(Teller(levels, level, sigmoids, np.array(thresholds)), credits)
+
+
+def _confidences(sigmoids: Floats, tops: Floats) -> Floats:
+    return np.asarray(expit(sigmoids[:, :1] * _LOGITS_PER_SCORE * tops + sigmoids[:, 1:]))
 
 
 def _choose(credits: dict[str, Floats]) -> str:
